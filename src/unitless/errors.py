@@ -1,0 +1,151 @@
+"""Every error and warning that the package raises. Each message names the column and the remedy."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+
+
+class UnitlessError(Exception):
+    """The base of every error.
+
+    >>> import unitless as ul
+    >>> try:
+    ...     ul.Scaler("log").fit([[0.0], [1.0]])
+    ... except ul.UnitlessError as error:
+    ...     print(error)
+    Column 'x1' has 0 in row 0, but log needs values above 0. Use 'log1p' or 'yeojohnson' instead.
+    """
+
+
+class DataError(UnitlessError, ValueError):
+    """The table or file can't be used as it is.
+
+    >>> import unitless as ul
+    >>> ul.Scaler().fit([[1.0], [float("inf")]])
+    Traceback (most recent call last):
+    unitless.errors.DataError: Column 'x1' has infinity in row 1. ...
+    """
+
+
+class CellTypeError(DataError, TypeError):
+    """A cell is neither a number nor text. scikit-learn expects a TypeError for that."""
+
+
+class OptionError(UnitlessError, ValueError):
+    """An option has a value, or a companion, that makes no sense.
+
+    >>> import unitless as ul
+    >>> ul.Scaler("zcsore").fit([[1.0], [2.0]])
+    Traceback (most recent call last):
+    unitless.errors.OptionError: There is no scaling method 'zcsore'. Did you mean 'zscore'? ...
+    """
+
+
+class ModelFileError(UnitlessError, ValueError):
+    """A model file is unreadable, damaged or from a later version.
+
+    >>> import unitless as ul
+    >>> ul.load("no-such-model.json")
+    Traceback (most recent call last):
+    unitless.errors.ModelFileError: Can't read no-such-model.json: ...
+    """
+
+
+class DivergenceError(UnitlessError, ArithmeticError):
+    """Plain gradient descent blew up.
+
+    >>> import unitless as ul
+    >>> plain = ul.Regressor("none", solver="gd", learning_rate=0.1, batch_size=1)
+    >>> plain.fit(*ul.datasets.house_prices())
+    Traceback (most recent call last):
+    unitless.errors.DivergenceError: ...
+    """
+
+
+class MissingExtraError(UnitlessError, ImportError):
+    """A feature needs an optional library; the message gives the command that installs it.
+
+    >>> issubclass(MissingExtraError, ImportError)
+    True
+    """
+
+
+class UnitlessWarning(UserWarning):
+    """The base of every warning.
+
+    >>> with warnings.catch_warnings(action="ignore", category=UnitlessWarning):
+    ...     warn("not shown", RangeWarning)
+    """
+
+
+class ColumnWarning(UnitlessWarning):
+    """A column is constant, empty, collinear or an identifier, or has an unseen level.
+
+    >>> import unitless as ul
+    >>> with warnings.catch_warnings(action="error"):
+    ...     ul.Scaler().fit([[7.0], [7.0]])
+    Traceback (most recent call last):
+    unitless.errors.ColumnWarning: Column 'x1' is constant...
+    """
+
+
+class MissingValueWarning(UnitlessWarning):
+    """Rows were dropped, or cells filled in, because values were missing.
+
+    >>> import unitless as ul
+    >>> with warnings.catch_warnings(action="error"):
+    ...     ul.Regressor().fit([[1], [2], [3]], [2, 4, None])
+    Traceback (most recent call last):
+    unitless.errors.MissingValueWarning: Dropped 1 row ...
+    """
+
+
+class RangeWarning(UnitlessWarning):
+    """Input to `predict` looks as if it were in other units than the training data.
+
+    >>> import unitless as ul
+    >>> model = ul.Regressor().fit(*ul.datasets.house_prices())
+    >>> with warnings.catch_warnings(action="error"):
+    ...     model.predict([[15000, 93]])
+    Traceback (most recent call last):
+    unitless.errors.RangeWarning: Column 'x1' ...
+    """
+
+
+class ConvergenceWarning(UnitlessWarning):
+    """An iterative solver stopped short of its tolerance.
+
+    >>> import unitless as ul
+    >>> with warnings.catch_warnings(action="error"):
+    ...     ul.Regressor(solver="gd", max_epochs=1, tol=1e-12).fit(*ul.datasets.house_prices())
+    Traceback (most recent call last):
+    unitless.errors.ConvergenceWarning: ...
+    """
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn, pointing at the first line outside this package."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("unitless."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message: 'a', 'b' and 'c'. `repr` keeps control characters harmless."""
+    shown = [repr(name) for name in names]
+    if len(shown) > most:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 row', '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Users' text for a terminal, with control characters spelt out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,1 @@
+"""Numba loops and the thread pool: arrays in, arrays out."""

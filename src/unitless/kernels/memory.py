@@ -1,0 +1,148 @@
+"""Moving lanes to and from memory: our own arrays by index, and the caller's by address.
+
+Reading by address lets one compiled kernel serve every layout, dtype and frame library, writable
+or not. `Block` is the only source of addresses, and keeps their memory alive.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from unitless.kernels.lanes import VECTOR, WIDTH, call, lanes_type, repeated
+
+# A cell's format is its size in bytes, negated for an integer.
+FLOAT64, FLOAT32, INT64 = 8, 4, -8
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_CELLS = {FLOAT64: ir.DoubleType(), FLOAT32: ir.FloatType(), INT64: _INT64}
+_SUFFIXES = {FLOAT64: "f64", FLOAT32: "f32", INT64: "i64"}
+
+
+def _element(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for end in (index, builder.add(index, _INT64(WIDTH - 1))):
+            cgutils.do_boundscheck(context, builder, end, view.nitems)
+    return builder.bitcast(builder.gep(view.data, [index]), VECTOR.as_pointer())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(_: Any, array: Any, index: Any) -> Any:
+    """Eight values of a contiguous float64 array, from a flat index on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_element(context, builder, array, *values), align=8, typ=VECTOR)
+
+    return lanes_type(array, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _element(context, builder, array, *values[:2]), align=8)
+
+    return types.none(array, types.int64, lanes_type), emit
+
+
+def _by_format(builder: Any, format: Any, formats: Any, emit: Any) -> None:
+    """IR that branches on a cell format; LLVM lifts the branch out of loops."""
+    if len(formats) == 1:
+        emit(formats[0])
+        return
+    with builder.if_else(builder.icmp_signed("==", format, _INT64(formats[0]))) as (this, other):
+        with this:
+            emit(formats[0])
+        with other:
+            _by_format(builder, format, formats[1:], emit)
+
+
+def _widened(builder: Any, cells: Any, format: int, result: Any) -> Any:
+    if format == FLOAT64:
+        return cells
+    return builder.sitofp(cells, result) if format == INT64 else builder.fpext(cells, result)
+
+
+def _first(builder: Any, count: Any) -> Any:
+    positions = ir.Constant(ir.VectorType(_INT64, WIDTH), list(range(WIDTH)))
+    return builder.icmp_signed("<", positions, repeated(builder, count))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def read(_: Any, address: Any, format: Any, count: Any) -> Any:
+    """Up to eight adjacent cells. Lanes past `count` are NaN, and their memory isn't touched."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address, format, count = values
+        result = cgutils.alloca_once(builder, VECTOR)
+
+        def read_as(format: int) -> None:
+            kind = ir.VectorType(_CELLS[format], WIDTH)
+            pointer = builder.inttoptr(address, kind.as_pointer())
+            with builder.if_else(builder.icmp_signed(">=", count, _INT64(WIDTH)), True) as cases:
+                with cases[0]:
+                    cells = builder.load(pointer, align=1, typ=kind)
+                    builder.store(_widened(builder, cells, format, VECTOR), result)
+                with cases[1]:
+                    mask, name = _first(builder, count), f"llvm.masked.load.v8{_SUFFIXES[format]}"
+                    cells = call(builder, name, kind, pointer, _INT32(1), mask, kind(None))
+                    cells = _widened(builder, cells, format, VECTOR)
+                    absent = ir.Constant(VECTOR, [float("nan")] * WIDTH)
+                    builder.store(builder.select(mask, cells, absent), result)
+
+        _by_format(builder, format, list(_CELLS), read_as)
+        return builder.load(result)
+
+    return lanes_type(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def write(_: Any, address: Any, format: Any, count: Any, lanes: Any) -> Any:
+    """Put the first `count` lanes, eight at most, into adjacent float cells."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address, format, count, lanes = values
+
+        def write_as(format: int) -> None:
+            kind = ir.VectorType(_CELLS[format], WIDTH)
+            pointer = builder.inttoptr(address, kind.as_pointer())
+            cells = lanes if format == FLOAT64 else builder.fptrunc(lanes, kind)
+            with builder.if_else(builder.icmp_signed(">=", count, _INT64(WIDTH)), True) as cases:
+                with cases[0]:
+                    builder.store(cells, pointer, align=1)
+                with cases[1]:
+                    mask, name = _first(builder, count), f"llvm.masked.store.v8{_SUFFIXES[format]}"
+                    call(builder, name, ir.VoidType(), cells, pointer, _INT32(1), mask)
+
+        _by_format(builder, format, [FLOAT64, FLOAT32], write_as)
+
+    return types.none(types.int64, types.int64, types.int64, lanes_type), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def read_one(_: Any, address: Any, format: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = cgutils.alloca_once(builder, VECTOR.element)
+
+        def read_as(format: int) -> None:
+            pointer = builder.inttoptr(values[0], _CELLS[format].as_pointer())
+            cell = builder.load(pointer, align=1, typ=_CELLS[format])
+            builder.store(_widened(builder, cell, format, VECTOR.element), result)
+
+        _by_format(builder, values[1], list(_CELLS), read_as)
+        return builder.load(result)
+
+    return types.float64(types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any address is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = builder.inttoptr(values[0], ir.IntType(8).as_pointer())
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
+
+    return types.none(types.int64), emit

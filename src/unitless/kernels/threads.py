@@ -1,0 +1,64 @@
+"""One pool of threads for all kernels. Work is split and merged the same way whatever its size."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+def thread_count() -> int:
+    """`OMP_NUM_THREADS`, which joblib and Dask set for their workers, or else the usable cores."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "unitless", lambda: setattr(_this_thread, "pooled", True))
+
+
+if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map(work, items)` on all cores, in order, with few results waiting at any time."""
+    if len(items) < 2 or hasattr(_this_thread, "pooled") or (threads := thread_count()) == 1:
+        yield from map(work, items)
+        return
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            waiting.append(_pool(threads).submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def merge_in_tree(merge: Callable[[Result, Result], Result], parts: Iterable[Result]) -> Result:
+    """Merge neighbours pairwise, so that rounding and memory grow as log(number of parts)."""
+    pending: list[Result] = []
+    for count, part in enumerate(parts, 1):
+        while count % 2 == 0:
+            part, count = merge(pending.pop(), part), count // 2
+        pending.append(part)
+    merged = pending.pop()
+    while pending:
+        merged = merge(pending.pop(), merged)
+    return merged

@@ -1,0 +1,1 @@
+"""Ways to find the weights of scaled terms. Each returns one `Solution`."""
