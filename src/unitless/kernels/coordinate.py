@@ -1,0 +1,76 @@
+"""The loops of the elastic net. They stand in for LAPACK, whose digits change with its threads."""
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats, inlined, kernel
+
+
+@inlined
+def _add_multiple(into: Floats, factor: float, values: Floats) -> None:
+    for k in range(len(into)):
+        into[k] += factor * values[k]
+
+
+@kernel
+def sweep_coordinates(
+    hessian: Floats, thresholds: Floats, u: Floats, gradient: Floats, sweeps: int, tol: float
+) -> bool:
+    """Minimise over each coordinate in turn; true once none moves by more than `tol`.
+
+    The Hessian has ones on its diagonal. `gradient`, of the smooth part, is kept up to date.
+    """
+    for _ in range(sweeps):
+        settled = True
+        for j in range(len(u)):
+            free = u[j] - gradient[j]
+            shrunk = free - np.copysign(thresholds[j], free) if abs(free) > thresholds[j] else 0.0
+            move = shrunk - u[j]
+            if move != 0:
+                u[j] = shrunk
+                _add_multiple(gradient, move, hessian[j])
+                settled &= abs(move) <= tol
+        if settled:
+            return True
+    return False
+
+
+@kernel
+def factorise(matrix: Floats, damping: float) -> None:
+    """Overwrite the upper triangle with R, where RᵀR = matrix + damping·I."""
+    for i in range(len(matrix)):
+        row = matrix[i, i:]
+        for k in range(i):
+            _add_multiple(row, -matrix[k, i], matrix[k, i:])
+        pivot = np.sqrt(damping + (row[0] if row[0] > 0 else 0.0))
+        for k in range(len(row)):
+            row[k] /= pivot
+        row[0] = pivot
+
+
+@kernel
+def solve_factorised(factor: Floats, b: Floats) -> None:
+    """Overwrite b with the solution of RᵀR·x = b, where R is the top left corner of `factor`."""
+    size = len(b)
+    for i in range(size):
+        b[i] /= factor[i, i]
+        _add_multiple(b[i + 1 :], -b[i], factor[i, i + 1 :])
+    for i in range(size - 1, -1, -1):
+        rest = b[i]
+        for k in range(i + 1, size):
+            rest -= factor[i, k] * b[k]
+        b[i] = rest / factor[i, i]
+
+
+@kernel
+def remove_term(factor: Floats, size: int, term: int) -> None:
+    """Turn R of this size into the R of the matrix without `term`, by plane rotations."""
+    for i in range(size):
+        for k in range(term, size - 1):
+            factor[i, k] = factor[i, k + 1]
+    for i in range(term, size - 1):
+        upper, lower = factor[i, i : size - 1], factor[i + 1, i : size - 1]
+        radius = np.sqrt(upper[0] * upper[0] + lower[0] * lower[0])
+        cosine, sine = upper[0] / radius, lower[0] / radius
+        for k in range(len(upper)):
+            a, b = upper[k], lower[k]
+            upper[k], lower[k] = cosine * a + sine * b, cosine * b - sine * a

@@ -1,0 +1,153 @@
+"""The loops of gradient descent. Tables are row-major; vectors of terms come from `padded`."""
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats, Integers, inlined, kernel
+from unitless.kernels.lanes import WIDTH, Lanes, fma, if_present, splat, total
+from unitless.kernels.memory import FLOAT64, load, prefetch, read, store
+
+_LINE = 64  # bytes in a cache line
+_LINES_AHEAD = 48  # enough requests in flight to hide the wait for a random row
+
+
+def padded(values: Floats) -> Floats:
+    """A copy that starts on a cache line, with zeros up to a whole number of lanes."""
+    size = -(-len(values) // WIDTH) * WIDTH
+    room = np.zeros(size + WIDTH)
+    start = -room.ctypes.data % _LINE // FLOAT64
+    room[start : start + len(values)] = values
+    return room[start : start + size]
+
+
+@inlined
+def _cells(row: int, first: int, terms: int) -> Lanes:
+    """Eight cells of the row at this address, with zeros past its end."""
+    cells = read(row + first * FLOAT64, FLOAT64, terms - first)
+    return if_present(cells, cells, 0.0)
+
+
+@kernel
+def shuffle(order: Integers, keys: Integers) -> None:
+    """Fill `order` with the permutation that four random keys select.
+
+    Adding a key, multiplying by an odd number and folding the high bits down each permute the
+    numbers below a power of two; those that are too large are skipped. Unlike swapping, this
+    touches memory in order.
+    """
+    bits = 8
+    while 1 << bits < len(order):
+        bits += 1
+    mask, half = (1 << bits) - 1, bits // 2
+    filled = counter = 0
+    while filled < len(order):
+        mixed = counter
+        for stage in range(4):
+            mixed = (mixed + keys[stage]) * 0x2545F4914F6CDD1D & mask
+            mixed ^= mixed >> half
+        order[filled] = mixed
+        filled += mixed < len(order)
+        counter += 1
+
+
+@kernel
+def take_steps(
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    order: Integers,
+    w: Floats,
+    pending: Floats,
+    decay: Floats,
+    drift: Floats,
+    bias: Floats,
+    row_rate: float,
+    bias_rate: float,
+    batch_size: int,
+    room: int,
+) -> None:
+    """Visit rows in `order`; after each batch, w ← decay·w − drift − row_rate·Σ weight·residual·row.
+
+    A batch may span calls: `room` rows will complete the current one, whose move so far, drift
+    included, is `pending`. `bias` holds the intercept and its own pending move. Empty `weights`
+    stand for ones.
+    """
+    terms, table = x.shape[1], np.int64(x.ctypes.data)
+    row_bytes = terms * FLOAT64
+    ahead = 1 + _LINES_AHEAD // (row_bytes // _LINE + 2)
+    weighted = len(weights) > 0
+    intercept, intercept_move = bias[0], bias[1]
+    for position in range(len(order)):
+        if position + ahead < len(order):
+            soon = order[position + ahead]
+            for offset in range(0, row_bytes + _LINE - FLOAT64, _LINE):
+                prefetch(table + soon * row_bytes + offset)
+            prefetch(np.int64(y.ctypes.data) + soon * FLOAT64)
+            if weighted:
+                prefetch(np.int64(weights.ctypes.data) + soon * FLOAT64)
+
+        i = order[position]
+        row = table + i * row_bytes
+        products = splat(0.0)
+        for j in range(0, terms, WIDTH):
+            products = fma(_cells(row, j, terms), load(w, j), products)
+        residual = total(products) + (intercept - y[i])
+        if weighted:
+            residual *= weights[i]
+
+        move = row_rate * residual
+        intercept_move += bias_rate * residual
+        room -= 1
+        if room > 0:
+            for j in range(0, terms, WIDTH):
+                store(pending, j, fma(_cells(row, j, terms), move, load(pending, j)))
+        else:
+            for j in range(0, terms, WIDTH):
+                kept = fma(load(decay, j), load(w, j), -load(pending, j))
+                store(w, j, fma(_cells(row, j, terms), -move, kept))
+                store(pending, j, load(drift, j))
+            intercept, intercept_move, room = intercept - intercept_move, 0.0, batch_size
+    bias[0], bias[1] = intercept, intercept_move
+
+
+@kernel
+def add_gradient(
+    x: Floats,
+    y: Floats,
+    weights: Floats,
+    centers: Floats,
+    factors: Floats,
+    target_center: float,
+    target_factor: float,
+    u: Floats,
+    gradient: Floats,
+    draws: Integers,
+    draw_rate: float,
+    phase: float,
+) -> tuple[float, int]:
+    """Add Σ weight·residual·z to `gradient`, where z = (row − centers)·factors.
+
+    On the way, draw each row draw_rate·weight·‖z‖² times on average, starting from a random
+    `phase` in [0, 1). Returns Σ weight·residual² and the number of draws.
+    """
+    terms, table = x.shape[1], np.int64(x.ctypes.data)
+    squares, drawn = 0.0, 0
+    for i in range(len(y)):
+        row = table + i * terms * FLOAT64
+        products = norms = splat(0.0)
+        for j in range(0, terms, WIDTH):
+            prefetch(row + j * FLOAT64 + _LINES_AHEAD * _LINE)
+            z = (_cells(row, j, terms) - load(centers, j)) * load(factors, j)
+            products, norms = fma(z, load(u, j), products), fma(z, z, norms)
+        residual = total(products) - (y[i] - target_center) * target_factor
+        weight = weights[i] if len(weights) > 0 else 1.0
+        squares += weight * residual * residual
+        for j in range(0, terms, WIDTH):
+            z = (_cells(row, j, terms) - load(centers, j)) * load(factors, j)
+            store(gradient, j, fma(z, weight * residual, load(gradient, j)))
+
+        phase += draw_rate * weight * total(norms)
+        while phase >= 1 and drawn < len(draws):
+            draws[drawn] = i
+            drawn += 1
+            phase -= 1
+    return squares, drawn

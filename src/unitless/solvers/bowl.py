@@ -1,0 +1,137 @@
+"""The objective of a descent in units of its own, so that the user's can't matter."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats
+from unitless.kernels.descent import add_gradient, padded
+from unitless.kernels.threads import in_parallel, merge_in_tree
+from unitless.solvers.batches import Problem
+
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK_CELLS = 1 << 20
+# Without the covariance, a valley as flat as this is assumed until the gradient is only rounding.
+_FLATTEST_UNSEEN = 1e-6
+
+
+# NumPy's `@` and `norm` call BLAS, whose sums change with the number of threads.
+def dot(a: Floats, b: Floats) -> float:
+    return float(np.einsum("i,i", a, b))
+
+
+def length(vector: Floats) -> float:
+    return float(np.hypot.reduce(vector, initial=0.0))
+
+
+class Sweep(NamedTuple):
+    """What one pass over the rows gives."""
+
+    gradient: Floats
+    loss: float  # ½·MSE, without the penalty
+    sample: Floats  # standardised rows, each drawn in proportion to its weight and squared norm
+
+
+class Bowl:
+    """½·mean((z·u − t)²) + ½·Σ ridges·u², whose Hessian has ones on its diagonal.
+
+    Here z = (x − centers) / scales and t = (y − target_center) / target_scale. Centring takes
+    the place of the intercept.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.terms = len(problem.means)
+        self.centers = problem.means * problem.intercept
+        self.target_center = problem.target_mean * problem.intercept
+        sizes = np.hypot(problem.spreads, problem.means - self.centers)
+        target_size = np.hypot(problem.target_spread, problem.target_mean - self.target_center)
+        scales = np.hypot(sizes, np.sqrt(problem.ridge))
+        self.scales: Floats = np.where(scales > 0, scales, 1.0)
+        self.target_scale = float(target_size) or 1.0
+        self.is_level = not (target_size > 0 and sizes.any())  # so weights of zero are the answer
+        self.ridges: Floats = (np.sqrt(problem.ridge) / self.scales) ** 2
+        self.row_norm = length(sizes / self.scales)  # the root mean square of ‖z‖
+
+    def weights(self, u: Floats) -> Floats:
+        return u * (self.target_scale / self.scales)
+
+    def position(self, weights: Floats) -> Floats:
+        return weights * (self.scales / self.target_scale)
+
+    def intercept(self, weights: Floats) -> float:
+        return self.target_center - dot(self.centers, weights)
+
+    def sweep(self, u: Floats, *, target: bool = True, draws: int = 0, phase: float = 0.0) -> Sweep:
+        """The gradient at u, from all rows. Without the target, that is Hessian·u."""
+        rows = self.problem.rows
+        factors = 1 / self.scales
+        gradient_of = partial(
+            add_gradient,
+            centers=padded(self.centers),
+            factors=padded(factors),
+            target_center=self.target_center,
+            target_factor=target / self.target_scale,
+            u=padded(u),
+            draw_rate=draws / rows / self.row_norm**2 if self.row_norm > 1e-150 else 0.0,
+        )
+        samples = []
+
+        def of_block(block: tuple[int, tuple[Floats, ...]]) -> tuple[Floats, Floats]:
+            number, (x, y, weights) = block
+            gradient, drawn = padded(np.zeros(self.terms)), np.empty(draws, np.int64)
+            own_phase = (phase + number * np.sqrt(2)) % 1
+            squares, count = gradient_of(
+                x, y, weights, gradient=gradient, draws=drawn, phase=own_phase
+            )
+            sample = x.take(drawn[:count], axis=0)
+            sample -= self.centers
+            sample *= factors
+            return np.append(gradient[: self.terms], squares / 2), sample
+
+        def sums() -> Iterator[Floats]:
+            step = max(16, _BLOCK_CELLS // (self.terms + 8))
+            for arrays in self.problem.arrays():
+                starts = range(0, len(arrays[0]), step)
+                blocks = [tuple(array[at : at + step] for array in arrays) for at in starts]
+                for part, sample in in_parallel(of_block, list(enumerate(blocks, len(samples)))):
+                    samples.append(sample)
+                    yield part
+
+        means = merge_in_tree(np.add, sums()) / rows
+        return Sweep(means[:-1] + self.ridges * u, float(means[-1]), np.concatenate(samples))
+
+    @cached_property
+    def moments(self) -> Floats | None:
+        """The mean cross-products of [z, t], if they are known."""
+        if self.problem.covariance is None:
+            return None
+        scales = np.append(self.scales, self.target_scale)
+        return self.problem.covariance / scales / scales[:, None]
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        assert self.moments is not None
+        return np.linalg.eigh(self.moments[:-1, :-1] + np.diag(self.ridges))
+
+    def noise(self, u: Floats) -> float:
+        """A gradient shorter than this may be nothing but rounding."""
+        return 8 * EPSILON * (self.row_norm * (1 + self.row_norm * length(u)) + length(u))
+
+    def error(self, u: Floats, gradient: Floats, flattest: float = 1.0) -> float:
+        """How far u is from the optimum, relative to its size. It only ever decides when to stop.
+
+        `flattest` is the least curvature met so far, which stands in for an unknown Hessian.
+        """
+        # An optimum of zero has no relative error, so sizes near rounding count as this one.
+        size = max(length(u), 1e-8 * self.row_norm, 1e-300)
+        if self.moments is None:
+            if length(gradient) > self.noise(u):
+                flattest = min(flattest, _FLATTEST_UNSEEN)
+            return length(gradient) / max(flattest, float(self.ridges.min())) / size
+        curvatures, axes = self._spectrum
+        if curvatures[0] < 8 * EPSILON * curvatures[-1]:
+            return np.inf
+        return length(gradient @ axes / curvatures) / size

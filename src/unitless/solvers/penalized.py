@@ -1,0 +1,156 @@
+"""Ridge, lasso and elastic net from the cross-products alone.
+
+The objective is ½·MSE + alpha·l1_ratio·‖w‖₁ + ½·alpha·(1 − l1_ratio)·‖w‖². Coordinate descent
+finds which weights are zero and the signs of the others. Given those, the objective is quadratic,
+and Newton steps finish what would take coordinate descent very long on correlated columns.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats
+from unitless.kernels.coordinate import factorise, remove_term, solve_factorised, sweep_coordinates
+from unitless.solvers.solution import Solution
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_MOST_ROUNDS = 500
+_SWEEPS_PER_ROUND = 20
+_PATH_TOLERANCE = 1e-9  # enough to rank the candidates
+_ALPHAS_PER_DECADE, _MOST_ALPHAS = 16, 200
+
+
+class Fold(NamedTuple):
+    """Mean cross-products of [terms, target], all about the means of the training rows."""
+
+    train: Floats
+    test: Floats
+    weight: float  # of the held-out rows
+
+
+def elastic_net(covariance: Floats, alpha: float, l1_ratio: float) -> Solution:
+    """The penalised weights for these mean cross-products of [terms, target]; no intercept."""
+    net = _Net(covariance, l1_ratio)
+    if net.minimise(alpha, tol=0.0):
+        return Solution(net.weights, 0.0)
+    shortfall = (
+        f"The penalised fit did not settle at alpha={alpha:g}, because columns are nearly "
+        "collinear. Raise alpha, or lower l1_ratio."
+    )
+    return Solution(net.weights, 0.0, shortfall=shortfall)
+
+
+def choose_alpha(whole: Floats, folds: Sequence[Fold], l1_ratio: float) -> float:
+    """The alpha with the least held-out squared error; the largest, if several tie."""
+    alphas = _candidates(whole, l1_ratio)
+    errors = np.zeros(len(alphas))
+    total_weight = sum(fold.weight for fold in folds)
+    for train, test, weight in folds:
+        v = np.column_stack([_path(train, alphas, l1_ratio), np.full(len(alphas), -1.0)])
+        errors += weight / total_weight * np.einsum("ij,ij->i", np.einsum("ij,jk->ik", v, test), v)
+    return float(alphas[np.argmin(errors)])
+
+
+def _candidates(covariance: Floats, l1_ratio: float) -> Floats:
+    """From an alpha that leaves nothing of any weight, down to one that hardly touches any."""
+    variances, pulls = np.diag(covariance)[:-1], np.abs(covariance[-1, :-1])
+    if not pulls.any():
+        return np.ones(1)
+    pulls, variances = pulls[variances > 0], variances[variances > 0]
+    ends = []  # as logarithms, which can't overflow
+    if l1_ratio > 0:
+        spreads = np.sqrt(variances)
+        least = np.log10(np.max(pulls / spreads)) + np.log10(spreads.min()) - 4
+        ends.append(np.array([np.log10(pulls.max()), least]) - np.log10(l1_ratio))
+    if l1_ratio < 1:
+        extremes = np.log10([variances.max(), variances.min()])
+        ends.append(extremes + np.array([4, -7]) - np.log10(1 - l1_ratio))
+    top, bottom = np.clip(np.min(ends, axis=0), -307, 307)
+    count = min(round((top - bottom) * _ALPHAS_PER_DECADE) + 1, _MOST_ALPHAS)
+    return np.logspace(top, bottom, count)
+
+
+def _path(covariance: Floats, alphas: Floats, l1_ratio: float) -> Floats:
+    """The weights for each alpha, each found from the last."""
+    net = _Net(covariance, l1_ratio)
+    path = np.empty((len(alphas), len(covariance) - 1))
+    for row, alpha in zip(path, alphas, strict=True):
+        net.minimise(alpha, _PATH_TOLERANCE)
+        row[:] = net.weights
+    return path
+
+
+class _Net:
+    """½·uᵀ·hessian·u − pulls·u + Σ thresholds·|u|, in units that put ones on the diagonal."""
+
+    def __init__(self, covariance: Floats, l1_ratio: float) -> None:
+        self._covariance, self._l1_ratio = covariance, l1_ratio
+        self._spreads = np.sqrt(np.maximum(np.diag(covariance)[:-1], 0.0))
+        self._target_spread = float(np.sqrt(max(covariance[-1, -1], 0.0))) or 1.0
+        self._ridge = np.nan
+        self.weights = np.zeros(len(covariance) - 1)
+
+    def minimise(self, alpha: float, tol: float) -> bool:
+        """Move `weights` to the optimum, as near as rounding allows if `tol` is 0."""
+        self._set_ridge(alpha * (1 - self._l1_ratio))
+        with np.errstate(over="ignore"):  # a threshold above 1 already keeps its weight at zero
+            thresholds = np.minimum(alpha * self._l1_ratio / self._scales / self._target_spread, 2)
+        u = self.weights * self._scales / self._target_spread
+        settled = False
+        for _ in range(_MOST_ROUNDS):
+            gradient = self._gradient(u)
+            if sweep_coordinates(self._hessian, thresholds, u, gradient, _SWEEPS_PER_ROUND, tol):
+                settled = True
+                break
+            self._newton_steps(u, thresholds)
+            gradient = self._gradient(u)
+            unbalanced = np.where(
+                u == 0, np.abs(gradient) - thresholds, np.abs(gradient + np.sign(u) * thresholds)
+            )
+            rounding = 16 * _EPSILON * (np.abs(u).sum() + np.abs(self._pulls).max())
+            if settled := bool(unbalanced.max() <= max(tol, rounding)):
+                break
+        self.weights = u * self._target_spread / self._scales
+        return settled
+
+    def _set_ridge(self, ridge: float) -> None:
+        if ridge != self._ridge:
+            self._ridge = ridge
+            scales = np.hypot(self._spreads, np.sqrt(ridge))
+            self._scales = np.where(scales > 0, scales, 1.0)
+            factors = (self._spreads > 0) / self._scales
+            self._hessian = np.ascontiguousarray(self._covariance[:-1, :-1] * factors)
+            self._hessian *= factors[:, None]
+            np.fill_diagonal(self._hessian, 1.0)
+            self._pulls = self._covariance[-1, :-1] * factors / self._target_spread
+
+    def _gradient(self, u: Floats) -> Floats:
+        gradient: Floats = np.einsum("ij,j->i", self._hessian, u) - self._pulls
+        return gradient
+
+    def _newton_steps(self, u: Floats, thresholds: Floats) -> None:
+        """Minimise over the weights that aren't zero, dropping each that would change its sign.
+
+        The damping makes collinear terms solvable: the step along them is long, and ends where
+        one of them reaches zero. Repeating the step removes the damping's effect on the rest.
+        """
+        active = np.flatnonzero(u)
+        factor = np.ascontiguousarray(self._hessian[np.ix_(active, active)])
+        factorise(factor, 4 * _EPSILON * len(active))
+        full_steps = 0
+        while full_steps < 2 and len(active):
+            signs = np.sign(u[active])
+            step = -(self._gradient(u)[active] + signs * thresholds[active])
+            solve_factorised(factor, step)
+            crossing = (signs * (u[active] + step) < 0) & (thresholds[active] > 0)
+            if not crossing.any():
+                u[active] += step
+                full_steps += 1
+                continue
+            shares = -u[active][crossing] / step[crossing]
+            first = int(np.flatnonzero(crossing)[np.argmin(shares)])
+            u[active] += shares.min() * step
+            u[active[first]] = 0.0
+            remove_term(factor, len(active), first)
+            active = np.delete(active, first)

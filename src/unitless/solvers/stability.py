@@ -1,0 +1,80 @@
+"""Which learning rates plain descent can bear, and what to say when it is given another."""
+
+import math
+
+import numpy as np
+
+from unitless.errors import DivergenceError, listing
+from unitless.kernels.compiler import Floats
+from unitless.solvers.batches import Problem
+
+
+def column_sizes(problem: Problem) -> Floats:
+    """The root mean square of each term."""
+    return np.hypot(problem.means, problem.spreads)
+
+
+def exceeds_limit(problem: Problem, rate: float) -> bool:
+    """Whether even full batches diverge, however slowly: rate > 2 / the steepest curvature."""
+    trace = np.sum(column_sizes(problem) ** 2) + problem.intercept + problem.ridge
+    return bool(rate * trace > 2 and rate * steepest_curvature(problem) > 2)
+
+
+def steepest_curvature(problem: Problem) -> float:
+    """The largest eigenvalue of the Hessian in the weights and the intercept."""
+    if not np.isfinite(np.sum(column_sizes(problem) ** 2)):
+        return math.inf
+    ridges = np.append(np.full(len(problem.means), problem.ridge), 0.0)
+    if problem.covariance is not None:
+        means = np.append(problem.means, 1.0) * problem.intercept
+        hessian = np.outer(means, means) + np.diag(ridges)
+        hessian[:-1, :-1] += problem.covariance[:-1, :-1]
+        return float(np.linalg.eigvalsh(hessian)[-1])
+
+    from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import, and seldom needed
+
+    def bend(v: Floats) -> Floats:
+        product = np.zeros_like(v)
+        for x, _, weights in problem.arrays():
+            change = (x @ v[:-1] + v[-1] * problem.intercept) / problem.rows
+            change *= weights if len(weights) else 1.0
+            product += np.append(change @ x, change.sum() * problem.intercept)
+        return product + ridges * v
+
+    operator = LinearOperator((len(ridges), len(ridges)), bend, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(len(ridges))
+    return float(eigsh(operator, 1, v0=start, tol=1e-6, return_eigenvectors=False)[0])
+
+
+def safe_rate(problem: Problem, batch_size: int) -> float:
+    """Half the rate up to which descent is sure to be stable, rounded down to two digits.
+
+    A batch's curvature runs from the largest row's, for one row, to the table's, for all of them.
+    """
+    largest_row = 0.0
+    for x, _, weights in problem.arrays():
+        norms = np.einsum("ij,ij->i", x, x) + problem.intercept
+        largest_row = max(largest_row, np.max(norms * weights if len(weights) else norms))
+    share = (problem.rows - batch_size) / (batch_size * max(problem.rows - 1, 1))
+    curvature = share * (largest_row + problem.ridge) + (1 - share) * steepest_curvature(problem)
+    if not 0 < curvature < 1e305:
+        return 0.0
+    last_digit = 10.0 ** (math.floor(-math.log10(curvature)) - 1)
+    return float(f"{math.floor(1 / curvature / last_digit) * last_digit:.2g}")
+
+
+def divergence(problem: Problem, rate: float, batch_size: int) -> DivergenceError:
+    """The error for a descent that blew up, with the column that is most to blame."""
+    sizes, safe = column_sizes(problem), safe_rate(problem, batch_size)
+    message = f"Gradient descent diverges at learning_rate={rate:g} with batch_size={batch_size}. "
+    remedies = [f"a learning_rate of {safe:g} or less"] if safe else []
+    if len(sizes):
+        worst = int(np.argmax(sizes))
+        message += (
+            f"Column {listing([problem.names[worst]])} has the largest values, "
+            f"typically {sizes[worst]:.3g} in size. "
+        )
+        if sizes[worst] > 2:
+            remedies.insert(0, "scaling='zscore'")
+    remedies.append("learning_rate='auto'")
+    return DivergenceError(f"{message}Use {', or '.join(remedies)}.")
