@@ -1,0 +1,162 @@
+"""Write batches as CSV or Parquet: streaming, whole or not at all, and never over an input."""
+
+import gzip
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from unitless.atomic import atomic_write
+from unitless.errors import DataError, OptionError, printable
+from unitless.files.part import batch_rows, numbered
+from unitless.files.sources import STDIN, PathLike
+from unitless.spelling import Mark
+
+# Text that already starts with an apostrophe gets another, so the reader can always remove one.
+_FORMULA = r"^(?:'*[-=+@\t\r]|\s+[-=+@])"
+_HARMLESS = r"^[-+](?:[0-9.,' ]*(?:[eE][-+]?[0-9]+)?%?|inf)$"
+_UNWRITABLE = (".xlsx", ".xls", ".xlsb", ".xlsm", ".ods", ".npz", ".zip", ".bz2", ".xz", ".zst")
+
+
+def write_table(
+    batches: Iterable[pl.DataFrame],
+    path: PathLike | None = None,
+    *,
+    inputs: Iterable[PathLike] = (),
+    decimal: Mark = ".",
+    verbatim: bool = False,
+) -> None:
+    """Write to `path`, in the format of its suffix, or as CSV to standard output.
+
+    With a decimal comma, semicolons separate the cells.
+
+    >>> write_table([pl.DataFrame({"note": ["=1+1", "-5"], "x": [0.1, None]})])
+    note,x
+    '=1+1,0.1
+    -5,
+    """
+    if path is None or path == STDIN:
+        for text in _csv(batches, ";" if decimal == "," else ",", decimal, verbatim):
+            _to_stdout(text)
+        return
+    name = Path(path).name.lower()
+    if name.endswith(_UNWRITABLE):
+        raise OptionError(f"Can't write {printable(name)}: use .csv, .tsv, .csv.gz or .parquet.")
+    refuse_overwriting(path, inputs)
+    is_tsv = name.removesuffix(".gz").endswith((".tsv", ".tab"))
+    texts = _csv(batches, "\t" if is_tsv else ";" if decimal == "," else ",", decimal, verbatim)
+    with atomic_write(path) as file:
+        if is_parquet(path):
+            _write_parquet(iter(batches), file)
+        elif name.endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                packed.writelines(texts)
+        else:
+            file.writelines(texts)
+
+
+def is_parquet(path: PathLike | None) -> bool:
+    """Whether `write_table` writes Parquet there.
+
+    >>> is_parquet("out.parquet"), is_parquet(None)
+    (True, False)
+    """
+    return path is not None and Path(path).suffix.lower() in (".parquet", ".pq")
+
+
+def refuse_overwriting(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Raise if `path` is one of `inputs` under any name: a link, or redirected standard input.
+
+    >>> refuse_overwriting(__file__, [__file__])
+    Traceback (most recent call last):
+    unitless.errors.OptionError: ... is also an input...
+    """
+    for source in inputs:
+        with suppress(OSError):  # what doesn't exist can't be overwritten
+            status = os.fstat(sys.stdin.fileno()) if source == STDIN else Path(source).stat()
+            if Path(path).is_file() and os.path.samestat(status, Path(path).stat()):
+                raise OptionError(
+                    f"{printable(str(path))} is also an input, and would be overwritten. Choose "
+                    "another name for the output."
+                )
+
+
+def _to_stdout(text: bytes) -> None:
+    """As UTF-8 whatever the locale, unless standard output has been replaced by a text stream."""
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        rest = memoryview(text)
+        while rest:  # unbuffered, as under `python -u`, it may take only some
+            rest = rest[sys.stdout.buffer.write(rest) :]
+    else:
+        sys.stdout.write(text.decode())
+    sys.stdout.flush()
+
+
+def _csv(
+    batches: Iterable[pl.DataFrame], separator: str, decimal: Mark, verbatim: bool
+) -> Iterator[bytes]:
+    """Polars formats and Python writes, so that a closed pipe is a BrokenPipeError."""
+    for index, batch in enumerate(batches):
+        frames = [_as_cells(batch)]
+        if index == 0:
+            frames.insert(0, pl.DataFrame([batch.columns], frames[0].columns, orient="row"))
+        for frame in frames:
+            text = io.BytesIO()
+            (frame if verbatim else _guarded(frame)).write_csv(
+                text,
+                include_header=False,
+                separator=separator,
+                decimal_comma=decimal == ",",
+                null_value="NA" if frame.width == 1 else "",  # a blank line is no row
+            )
+            yield text.getvalue()
+
+
+def _as_cells(batch: pl.DataFrame) -> pl.DataFrame:
+    for name, dtype in zip(batch.columns, batch.dtypes, strict=True):
+        if dtype.is_nested() or dtype == pl.Binary:
+            raise DataError(f"CSV can't hold column {name!r} ({dtype}). Write to a .parquet file.")
+    return numbered(batch).with_columns(
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String), pl.col(pl.Duration).dt.to_string()
+    )
+
+
+def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return frame.with_columns(
+        pl.when(found)
+        .then("'" + pl.col(found.name))
+        .otherwise(pl.col(found.name))
+        .alias(found.name)
+        for found in frame.select(is_formula)
+        if found.any()
+    )
+
+
+def _write_parquet(batches: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
+    first = next(batches)
+    failures: list[BaseException] = []
+
+    def source(*_: Any) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first], batches)
+        except BaseException as error:  # Polars would hand it back as one of its own
+            failures.append(error)
+
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(
+            file, row_group_size=batch_rows(first.width)
+        )
+    except pl.exceptions.PolarsError as error:
+        raise OSError(f"Can't write Parquet: {error}") from error
+    if failures:
+        raise failures[0]
