@@ -7,7 +7,7 @@ from unitless.kernels.lanes import WIDTH, Lanes, fma, if_present, splat, total
 from unitless.kernels.memory import FLOAT64, load, prefetch, read, store
 
 _LINE = 64  # bytes in a cache line
-_LINES_AHEAD = 48  # enough requests in flight to hide the wait for a random row
+_LINES_AHEAD = 64  # enough requests in flight to hide the wait for a random row
 
 
 def padded(values: Floats) -> Floats:
@@ -38,11 +38,12 @@ def shuffle(order: Integers, keys: Integers) -> None:
     while 1 << bits < len(order):
         bits += 1
     mask, half = (1 << bits) - 1, bits // 2
+    in_registers = keys[0], keys[1], keys[2], keys[3]
     filled = counter = 0
     while filled < len(order):
         mixed = counter
-        for stage in range(4):
-            mixed = (mixed + keys[stage]) * 0x2545F4914F6CDD1D & mask
+        for key in in_registers:
+            mixed = (mixed + key) * 0x2545F4914F6CDD1D & mask
             mixed ^= mixed >> half
         order[filled] = mixed
         filled += mixed < len(order)
@@ -65,7 +66,7 @@ def take_steps(
     batch_size: int,
     room: int,
 ) -> None:
-    """Visit rows in `order`; after each batch, w ← decay·w − drift − row_rate·Σ weight·residual·row.
+    """Visit rows in `order`. A batch ends with w ← decay·w − drift − row_rate·Σ weight·residual·x.
 
     A batch may span calls: `room` rows will complete the current one, whose move so far, drift
     included, is `pending`. `bias` holds the intercept and its own pending move. Empty `weights`
@@ -77,18 +78,18 @@ def take_steps(
     weighted = len(weights) > 0
     intercept, intercept_move = bias[0], bias[1]
     for position in range(len(order)):
-        if position + ahead < len(order):
-            soon = order[position + ahead]
-            for offset in range(0, row_bytes + _LINE - FLOAT64, _LINE):
-                prefetch(table + soon * row_bytes + offset)
-            prefetch(np.int64(y.ctypes.data) + soon * FLOAT64)
-            if weighted:
-                prefetch(np.int64(weights.ctypes.data) + soon * FLOAT64)
+        soon = order[position + ahead if position + ahead < len(order) else position]
+        coming_row = table + soon * row_bytes
+        prefetch(coming_row + row_bytes - FLOAT64)
+        prefetch(np.int64(y.ctypes.data) + soon * FLOAT64)
+        if weighted:
+            prefetch(np.int64(weights.ctypes.data) + soon * FLOAT64)
 
         i = order[position]
         row = table + i * row_bytes
         products = splat(0.0)
         for j in range(0, terms, WIDTH):
+            prefetch(coming_row + j * FLOAT64)
             products = fma(_cells(row, j, terms), load(w, j), products)
         residual = total(products) + (intercept - y[i])
         if weighted:

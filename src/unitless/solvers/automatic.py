@@ -9,16 +9,19 @@ correlated columns. The same pass draws the next rows, so the order of a file do
 
 import numpy as np
 
-from unitless.errors import counted
 from unitless.kernels.compiler import Floats
 from unitless.solvers.batches import Problem, read_only
-from unitless.solvers.bowl import Bowl, dot, length
+from unitless.solvers.bowl import Bowl, dot, length, shortfall
 from unitless.solvers.solution import Descent, Solution
 from unitless.solvers.stepper import Stepper, shuffled
 
 _MARGIN = 0.1  # aim below the tolerance, so that the smaller coefficients meet it too
 _WIDE_MEMORY = 128  # directions kept for a very wide table
-_STAGES = 16  # the steps' end point is the mean of the later half of this many
+_IF_STALLED = (
+    "Rounding allows no better, as happens when columns are nearly collinear. "
+    "Use solver='exact', add a ridge penalty with alpha, or raise tol."
+)
+_IF_OUT_OF_EPOCHS = "Raise max_epochs, or add a ridge penalty with alpha, which speeds descent up."
 
 
 def automatic_descent(
@@ -31,13 +34,14 @@ def automatic_descent(
     u = np.zeros(bowl.terms)
     gradient, objective, sample = bowl.sweep(u, draws=draws, phase=random.random())
     rate = _safe_rate(bowl, sample, batch_size, random)
-    directions = _Directions(bowl.terms, _WIDE_MEMORY if bowl.moments is None else bowl.terms)
     wide = problem.covariance is None
+    directions = _Directions(bowl.terms, _WIDE_MEMORY if wide else bowl.terms)
     steps, losses, path = [0], [objective], [u[:0] if wide else bowl.weights(u)]
     error = 0.0 if bowl.is_level else bowl.error(u, gradient)
     confirmed, stalled = np.inf, False
+    goal = _MARGIN * tol
 
-    while error > _goal(bowl, u, tol) and len(steps) <= max_epochs and not stalled:
+    while error > goal and len(steps) <= max_epochs and not stalled:
         move, taken = _variance_reduced_steps(bowl, sample, gradient, rate, batch_size, random)
         direction = directions.conjugate(move)
         bend, _, sample = bowl.sweep(direction, target=False, draws=draws, phase=random.random())
@@ -52,14 +56,17 @@ def automatic_descent(
         path.append(u[:0] if wide else bowl.weights(u))
 
         error = bowl.error(u, gradient, directions.flattest)
+        goal = _MARGIN * tol / bowl.magnification(u)
         spent = length(gradient) <= bowl.noise(u) and (wide or error == np.inf)
-        if error <= _goal(bowl, u, tol) or spent or directions.span_all or curvature <= 0:
+        if error <= goal or spent or directions.span_all or curvature <= 0:
             # The updated gradient has gathered rounding errors: only the rows' own is proof.
             gradient = bowl.sweep(u).gradient
             error = bowl.error(u, gradient, directions.flattest)
-            stalled, confirmed = length(gradient) > confirmed / 2, length(gradient)
+            stalled, confirmed = error >= confirmed / 2, error
             directions.forget()
 
+    if not stalled:  # or else what is left is rounding, which the exact answer has too
+        error *= bowl.magnification(u)
     weights = bowl.weights(u)
     course = Descent(
         steps=np.array(steps, dtype=np.float64),
@@ -69,22 +76,16 @@ def automatic_descent(
         learning_rate=rate,
         batch_size=batch_size,
     )
-    shortfall = _shortfall(error, tol, course.epochs, stalled) if error > tol else None
-    return Solution(weights, bowl.intercept(weights), course, shortfall)
+    remedy = _IF_STALLED if stalled or error == np.inf else _IF_OUT_OF_EPOCHS
+    return Solution(
+        weights, bowl.intercept(weights), course, shortfall(error, tol, course.epochs, remedy)
+    )
 
 
 def _draws_per_epoch(rows: int, terms: int) -> int:
     """As many as there are rows, up to a number that costs about as much as the pass."""
-    cells = min(max(rows * terms // 8, 1 << 20), 1 << 22)
+    cells = min(max(rows * terms // 16, 1 << 20), 1 << 22)
     return max(min(max(rows, 1024), cells // (terms + 8)), 16)
-
-
-def _goal(bowl: Bowl, u: Floats, tol: float) -> float:
-    """The error in u that keeps the weights within `tol` in the user's scaling as well."""
-    if not u.any():
-        return _MARGIN * tol
-    leverage = length(u * (bowl.scales.min() / bowl.scales)) / length(u)
-    return _MARGIN * tol * max(leverage, 1e-6)
 
 
 def _safe_rate(bowl: Bowl, sample: Floats, batch_size: int, random: np.random.Generator) -> float:
@@ -121,11 +122,14 @@ def _variance_reduced_steps(
     arrays = read_only(sample), read_only(np.zeros(len(sample))), read_only(weights)
     tilt = gradient / (length(gradient) or 1.0)
     stepper = Stepper(rate, batch_size, bowl.ridges, tilt, intercept=False)
+    order = shuffled(len(sample), random)
+    run_up = len(order) // 4
+    stepper.visit(arrays, order[:run_up])
+    # Averaging the places visited after the run-up cancels most of the noise.
     move = np.zeros(bowl.terms)
-    for stage, order in enumerate(np.array_split(shuffled(len(sample), random), _STAGES)):
-        stepper.visit(arrays, order)
-        if stage >= _STAGES // 2:
-            move += stepper.weights
+    for stretch in np.array_split(order[run_up:], min(8 + len(order) // (8 * bowl.terms), 256)):
+        stepper.visit(arrays, stretch)
+        move += stepper.weights
     return move, stepper.steps
 
 
@@ -157,17 +161,3 @@ class _Directions:
 
     def forget(self) -> None:
         self._count = 0
-
-
-def _shortfall(error: float, tol: float, epochs: int, stalled: bool) -> str:
-    distance = f"up to {error:.1e} (relative)" if error < 1 else "far"
-    state = (
-        f"After {counted(epochs, 'epoch')} of gradient descent the coefficients may be {distance} "
-        f"from the exact answer, and tol is {tol:g}."
-    )
-    if stalled or error == np.inf:
-        return (
-            f"{state} Rounding allows no better, as happens when columns are nearly collinear. "
-            "Use solver='exact', add a ridge penalty with alpha, or raise tol."
-        )
-    return f"{state} Raise max_epochs, or use solver='exact'."

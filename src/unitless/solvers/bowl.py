@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unitless.errors import counted
 from unitless.kernels.compiler import Floats
 from unitless.kernels.descent import add_gradient, padded
 from unitless.kernels.threads import in_parallel, merge_in_tree
 from unitless.solvers.batches import Problem
 
-EPSILON = float(np.finfo(np.float64).eps)
+_EPSILON = float(np.finfo(np.float64).eps)
+_AS_GOOD_AS_EXACT = 1e-12
 _BLOCK_CELLS = 1 << 20
 # Without the covariance, a valley as flat as this is assumed until the gradient is only rounding.
 _FLATTEST_UNSEEN = 1e-6
@@ -24,6 +26,17 @@ def dot(a: Floats, b: Floats) -> float:
 
 def length(vector: Floats) -> float:
     return float(np.hypot.reduce(vector, initial=0.0))
+
+
+def shortfall(error: float, tol: float, epochs: int, remedy: str) -> str | None:
+    """What to tell the user if descent ended with this relative error."""
+    if error <= max(tol, _AS_GOOD_AS_EXACT):
+        return None
+    distance = f"up to {error:.1e} (relative)" if error < 1 else "far"
+    return (
+        f"After {counted(epochs, 'epoch')} of gradient descent the coefficients may be {distance} "
+        f"from the exact answer, and tol is {tol:g}. {remedy}"
+    )
 
 
 class Sweep(NamedTuple):
@@ -50,7 +63,7 @@ class Bowl:
         target_size = np.hypot(problem.target_spread, problem.target_mean - self.target_center)
         scales = np.hypot(sizes, np.sqrt(problem.ridge))
         self.scales: Floats = np.where(scales > 0, scales, 1.0)
-        self.target_scale = float(target_size) or 1.0
+        self.target_scale = float(target_size) or abs(problem.target_mean) or 1.0
         self.is_level = not (target_size > 0 and sizes.any())  # so weights of zero are the answer
         self.ridges: Floats = (np.sqrt(problem.ridge) / self.scales) ** 2
         self.row_norm = length(sizes / self.scales)  # the root mean square of ‖z‖
@@ -63,6 +76,12 @@ class Bowl:
 
     def intercept(self, weights: Floats) -> float:
         return self.target_center - dot(self.centers, weights)
+
+    def magnification(self, u: Floats) -> float:
+        """How much larger a relative error in u can be in the user's scaling, up to a million."""
+        if not u.any():
+            return 1.0
+        return 1 / max(length(u * (self.scales.min() / self.scales)) / length(u), 1e-6)
 
     def sweep(self, u: Floats, *, target: bool = True, draws: int = 0, phase: float = 0.0) -> Sweep:
         """The gradient at u, from all rows. Without the target, that is Hessian·u."""
@@ -77,7 +96,7 @@ class Bowl:
             u=padded(u),
             draw_rate=draws / rows / self.row_norm**2 if self.row_norm > 1e-150 else 0.0,
         )
-        samples = []
+        samples: list[Floats] = []
 
         def of_block(block: tuple[int, tuple[Floats, ...]]) -> tuple[Floats, Floats]:
             number, (x, y, weights) = block
@@ -109,7 +128,8 @@ class Bowl:
         if self.problem.covariance is None:
             return None
         scales = np.append(self.scales, self.target_scale)
-        return self.problem.covariance / scales / scales[:, None]
+        moments: Floats = self.problem.covariance / scales / scales[:, None]
+        return moments
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
@@ -118,13 +138,15 @@ class Bowl:
 
     def noise(self, u: Floats) -> float:
         """A gradient shorter than this may be nothing but rounding."""
-        return 8 * EPSILON * (self.row_norm * (1 + self.row_norm * length(u)) + length(u))
+        return 8 * _EPSILON * (self.row_norm * (1 + self.row_norm * length(u)) + length(u))
 
     def error(self, u: Floats, gradient: Floats, flattest: float = 1.0) -> float:
         """How far u is from the optimum, relative to its size. It only ever decides when to stop.
 
         `flattest` is the least curvature met so far, which stands in for an unknown Hessian.
         """
+        if not self.terms:
+            return 0.0
         # An optimum of zero has no relative error, so sizes near rounding count as this one.
         size = max(length(u), 1e-8 * self.row_norm, 1e-300)
         if self.moments is None:
@@ -132,6 +154,6 @@ class Bowl:
                 flattest = min(flattest, _FLATTEST_UNSEEN)
             return length(gradient) / max(flattest, float(self.ridges.min())) / size
         curvatures, axes = self._spectrum
-        if curvatures[0] < 8 * EPSILON * curvatures[-1]:
+        if curvatures[0] < 8 * _EPSILON * curvatures[-1]:
             return np.inf
         return length(gradient @ axes / curvatures) / size

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from unitless.errors import counted
 from unitless.kernels.compiler import Floats
 from unitless.solvers.batches import Problem
-from unitless.solvers.bowl import Bowl, dot
+from unitless.solvers.bowl import Bowl, dot, shortfall
 from unitless.solvers.solution import Descent, Solution
 from unitless.solvers.stability import divergence, exceeds_limit, safe_rate
 from unitless.solvers.stepper import Stepper, shuffled
@@ -17,6 +16,10 @@ _MOST_RECORDS = 1000
 # Losses as multiples of the first. An outlier can throw a stable run a long way, and it comes
 # back, so the bar is high along the way and lower for where it ends.
 _BLOWN_UP, _ENDED_ASTRAY = 1e30, 100.0
+_REMEDY = (
+    "A fixed learning_rate wobbles around the answer when it is large and crawls when it is small. "
+    "Use learning_rate='auto' or solver='exact', or raise max_epochs or tol."
+)
 
 
 def plain_descent(
@@ -33,29 +36,34 @@ def plain_descent(
     with np.errstate(over="ignore", invalid="ignore"):  # overflow ends in a DivergenceError
         if exceeds_limit(problem, learning_rate):
             raise divergence(problem, learning_rate, batch_size)
-        run = _Run(problem, learning_rate, batch_size, max_epochs)
+        run = _Run(problem, learning_rate, batch_size, least_epochs=1 if tol else max_epochs)
         random = np.random.default_rng(seed)
         epochs = 0
         while epochs < max_epochs and not (tol > 0 and run.error() <= tol):
             run.epoch(random)
             epochs += 1
         course = run.finish(epochs)
-        error = run.error()
-    shortfall = _shortfall(course, error, tol) if error > tol else None
-    return Solution(run.stepper.weights, run.stepper.intercept, course, shortfall)
+        message = shortfall(run.error(), tol, epochs, _REMEDY)
+    return Solution(run.stepper.weights, run.stepper.intercept, course, message)
 
 
 class _Run:
     """A descent in progress, with its records."""
 
-    def __init__(self, problem: Problem, rate: float, batch_size: int, max_epochs: int) -> None:
+    def __init__(self, problem: Problem, rate: float, batch_size: int, least_epochs: int) -> None:
         self.problem, self.rate, self.batch_size = problem, rate, batch_size
         self.bowl = Bowl(problem)
         zeros = np.zeros(self.bowl.terms)
         ridges = zeros + problem.ridge
         self.stepper = Stepper(rate, batch_size, ridges, zeros, intercept=problem.intercept)
         self.wide = problem.covariance is None  # then a record costs a pass, so it ends an epoch
-        self.interval = _record_interval(problem, batch_size, max_epochs)
+        # A record costs terms² operations, so more terms get fewer records.
+        self.most_records = min(max(5 * 10**6 // (self.bowl.terms + 1) ** 2, 50), _MOST_RECORDS)
+        self.interval = 1
+        while (
+            least_epochs * math.ceil(problem.rows / batch_size) > self.most_records * self.interval
+        ):
+            self.interval = _next_interval(self.interval)
         self.records: dict[int, tuple[float, Floats]] = {}
         self._measured: tuple[int, float, Floats] = (-1, 0.0, zeros)
         self.record()
@@ -72,8 +80,10 @@ class _Run:
                 order = order[count:]
                 if self.stepper.steps == due and not self.wide:
                     self.record()
+                    self.thin_records()
         self.stepper.finish_batch()
-        if self.wide or self.stepper.steps % self.interval == 0:
+        overflowed = not np.isfinite(self.stepper.weights).all()
+        if self.wide or overflowed or self.stepper.steps % self.interval == 0:
             self.record()
 
     def measure(self) -> tuple[float, Floats]:
@@ -96,17 +106,20 @@ class _Run:
     def error(self) -> float:
         bowl = self.bowl
         intercept_error = abs(self.offset()) / max(abs(self.stepper.intercept), bowl.target_scale)
-        if not bowl.terms:
-            return intercept_error
         u = bowl.position(self.stepper.weights)
-        return max(bowl.error(u, self.measure()[1]), intercept_error)
+        return max(bowl.error(u, self.measure()[1]) * bowl.magnification(u), intercept_error)
 
     def record(self) -> None:
-        scale, offset = self.bowl.target_scale, self.offset()
-        loss = self.measure()[0] * scale * scale + offset * offset / 2
+        offset = self.offset() / self.bowl.target_scale
+        loss = self.measure()[0] + offset * offset / 2
         self.records[self.stepper.steps] = loss, np.empty(0) if self.wide else self.stepper.weights
         if not loss / _BLOWN_UP <= self.records[0][0]:
             raise divergence(self.problem, self.rate, self.batch_size)
+
+    def thin_records(self) -> None:
+        if self.stepper.steps > self.most_records * self.interval:
+            self.interval = _next_interval(self.interval)
+            self.records = {at: r for at, r in self.records.items() if at % self.interval == 0}
 
     def finish(self, epochs: int) -> Descent:
         self.record()
@@ -115,22 +128,10 @@ class _Run:
         if astray and self.rate > safe_rate(self.problem, self.batch_size):
             raise divergence(self.problem, self.rate, self.batch_size)
         steps = np.array(list(self.records), dtype=np.float64)
-        return Descent(steps, np.array(losses), np.array(path), epochs, self.rate, self.batch_size)
+        in_units = np.array(losses) * self.bowl.target_scale * self.bowl.target_scale
+        return Descent(steps, in_units, np.array(path), epochs, self.rate, self.batch_size)
 
 
-def _record_interval(problem: Problem, batch_size: int, max_epochs: int) -> int:
-    """A round number of steps. A record costs terms² operations, so wide tables get fewer."""
-    records = min(max(10**7 // (len(problem.means) + 1) ** 2, 20), _MOST_RECORDS)
-    least = max(max_epochs * math.ceil(problem.rows / batch_size) / records, 1)
-    decade: int = 10 ** math.floor(math.log10(least))
-    return next(decade * digit for digit in (1, 2, 5, 10) if decade * digit >= least)
-
-
-def _shortfall(course: Descent, error: float, tol: float) -> str:
-    distance = f"up to {error:.1e} (relative)" if error < 1 else "far"
-    return (
-        f"After {counted(course.epochs, 'epoch')} at learning_rate={course.learning_rate:g} the "
-        f"coefficients are {distance} from the exact answer, and tol is {tol:g}. A fixed rate "
-        "wobbles around the answer when it is large and crawls when it is small. "
-        "Use learning_rate='auto' or solver='exact', or raise max_epochs or tol."
-    )
+def _next_interval(interval: int) -> int:
+    """1, 2, 10, 20, 100, …: round numbers, each a multiple of the last."""
+    return interval * (2 if str(interval).startswith("1") else 5)

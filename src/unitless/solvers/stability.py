@@ -11,7 +11,8 @@ from unitless.solvers.batches import Problem
 
 def column_sizes(problem: Problem) -> Floats:
     """The root mean square of each term."""
-    return np.hypot(problem.means, problem.spreads)
+    sizes: Floats = np.hypot(problem.means, problem.spreads)
+    return sizes
 
 
 def exceeds_limit(problem: Problem, rate: float) -> bool:
