@@ -1,11 +1,18 @@
 """Tables in files: reading them as people save them, and writing them back.
 
-A file becomes a `Part` (`delimited`, `workbook`, `binary`), whose header `layout` finds. A `census`
-of its cells gives each column a reading (`readings`, `cells`), and `Table` streams the result.
+The way of a cell, from `opening` on:
+
+    sources                       a name becomes a `Part`, by the file's content
+    delimited, workbook, binary   each format's rows; `layout` finds the header
+    stack                         the files' rows as one stream, less those that `rows` rejects
+    survey                        a `census` of the `cells`, from which `readings` decides
+    table                         typed batches, by `conversion`
+    writer                        and back into a file
 """
 
+from unitless.files.opening import open_table, open_values, read_table
 from unitless.files.options import Kind, ReadOptions
-from unitless.files.table import Table, open_table, open_values, read_table
+from unitless.files.table import Table
 from unitless.files.writer import is_parquet, refuse_overwriting, write_table
 
 __all__ = [

@@ -1,6 +1,6 @@
 """A census of a column: which kinds of cell it has, how many, and where each was first seen."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntFlag, auto
 
@@ -27,6 +27,7 @@ class Fits(IntFlag):
     MONTH_FIRST = auto()
     ORDERED = auto()  # the order of day and month matters
     TIMED = auto()
+    SINGLE = auto()  # stored as float32, whose rounding the fit must know of
     NO_VALUE = auto()
 
     NUMBER = POINT | COMMA
@@ -71,7 +72,7 @@ class Census:
         schema = rows.cells.dtypes
         texts = [position for position in positions if schema[position] == pl.String]
         for position in set(positions) - set(texts):
-            if (fits := _typed_fits(schema[position])) is not None:
+            if (fits := _typed_fits(rows.cells.to_series(position))) is not None:
                 self._add(
                     position, fits, "", len(rows.lines), rows.lines[0], [str(schema[position])]
                 )
@@ -146,7 +147,7 @@ def _classify_others(text: pl.Series, na: Sequence[str]) -> pl.DataFrame:
     )
 
 
-def _number_tests(digits: pl.Series) -> Mapping[Fits, pl.Series]:
+def _number_tests(digits: pl.Series) -> dict[Fits, pl.Series]:
     by_point, by_comma = cells.plain_digits(digits, "."), cells.plain_digits(digits, ",")
     return {
         Fits.POINT: by_point.is_not_null(),
@@ -158,7 +159,7 @@ def _number_tests(digits: pl.Series) -> Mapping[Fits, pl.Series]:
     }
 
 
-def _date_tests(text: pl.Series) -> Mapping[Fits, pl.Series]:
+def _date_tests(text: pl.Series) -> dict[Fits, pl.Series]:
     by_day, by_month = cells.timestamps(text, "day-first"), cells.timestamps(text, "month-first")
     is_date = by_day.is_not_null() | by_month.is_not_null()
     return {
@@ -169,13 +170,15 @@ def _date_tests(text: pl.Series) -> Mapping[Fits, pl.Series]:
     }
 
 
-def _typed_fits(dtype: pl.DataType) -> Fits | None:
+def _typed_fits(column: pl.Series) -> Fits | None:
     """For a column whose file gives its type."""
+    dtype = column.dtype
     if dtype == pl.Null:
         return None
+    if dtype.is_integer() and column.cast(pl.Int64, strict=False).count() == column.count():
+        return Fits.WHOLE
     if dtype.is_numeric():
-        fits_int64 = dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
-        return Fits.WHOLE if fits_int64 else Fits.NUMBER
+        return Fits.NUMBER | Fits.SINGLE if dtype == pl.Float32 else Fits.NUMBER
     ways = {pl.Boolean: Fits.BOOLEAN, pl.Date: Fits.DATE, pl.Datetime: Fits.DATE | Fits.TIMED}
     return next((fits for base, fits in ways.items() if dtype == base), Fits(0))
 

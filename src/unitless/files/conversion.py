@@ -36,21 +36,25 @@ class Reading:
     def convert(self, column: pl.Series, na: tuple[str, ...], settled: bool) -> pl.Series:
         if self.kind == "text":
             return self._text(column, na, settled)
-        if self.kind == "date" and column.dtype.is_integer():
-            column = column.cast(pl.String)
         values = self._parse(column, na) if column.dtype == pl.String else self._retype(column)
         if self.kind != "number":
             return values
         if values.dtype.is_float() and values.is_nan().any():
             values = values.fill_nan(None)
         for code in _numeric_codes(na, self.mark or "."):
-            values = cells.only(values, values.cast(pl.Float64) != code)
+            comparable = values if values.dtype.is_float() else values.cast(pl.Float64)
+            values = cells.only(values, comparable != code)
         return values
 
     def _retype(self, column: pl.Series) -> pl.Series:
         if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
             column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        return column if column.dtype == self.dtype else column.cast(self.dtype)
+        if column.dtype == self.dtype:
+            return column
+        values = column.cast(self.dtype, strict=False)
+        if values.null_count() > column.null_count():
+            raise Surprise((values.is_null() & column.is_not_null()).arg_true()[0])
+        return values
 
     def _text(self, column: pl.Series, na: tuple[str, ...], settled: bool) -> pl.Series:
         text = column.cast(pl.String)

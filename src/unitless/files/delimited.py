@@ -13,9 +13,9 @@ from unitless.errors import DataError, counted
 from unitless.files.cells import SPACES
 from unitless.files.dialect import ALIGNED, BrokenQuote, find_delimiter, records
 from unitless.files.layout import HEAD_ROWS, Record, lay_out
-from unitless.files.lines import Lines, open_lines
+from unitless.files.lines import Lines
 from unitless.files.options import MAX_COLUMNS, MAX_LINE, ReadOptions
-from unitless.files.part import Part, Rows, check_width, line_numbers, numbered
+from unitless.files.part import Part, Rows, check_width, line_numbers, numbered, reading
 from unitless.files.rows import trimmed, without_blanks
 
 BLOCK_SIZE = 8 << 20
@@ -40,8 +40,6 @@ class TextPart(Part):
             rows = list(self._records(head, source, first_line))
         has_row_names = self.delimiter in (*ALIGNED, "\t")
         self.layout = lay_out(self, rows, options, row_names=has_row_names)
-        self.usual_decimal = None if self.delimiter == ";" else "."
-        self.groups_with_commas = self.delimiter == ","
 
     def read(self, dtypes: Mapping[int, pl.DataType]) -> Iterator[Rows]:
         # Wide tables get larger blocks, since each column of a batch has a fixed cost.
@@ -53,9 +51,9 @@ class TextPart(Part):
 
     @contextmanager
     def _open(self) -> Iterator[Lines]:
-        with open_lines(self.path, self.label, self.options.encoding) as source:
+        with reading(self.label), self.path.open("rb") as file:
             try:
-                yield source
+                yield Lines(file, self.label, self.options.encoding)
             except BrokenQuote as error:
                 raise DataError(
                     f'{self.at(error.line)} opens a quote (") that is not properly closed. Close '
@@ -139,7 +137,8 @@ class TextPart(Part):
 
     def _parse_slowly(self, block: bytes, first_line: int, source: Lines) -> Rows:
         """For a block that Polars refuses: read it if it is merely irregular, or name the line."""
-        width, rows, lines = self.layout.width, [], []
+        width, lines = self.layout.width, []
+        rows: list[list[str | None]] = []
         text = block.decode()
         head = io.StringIO(text).readlines() if text.strip(SPACES + self.delimiter) else []
         for line in self.options.skip_lines:

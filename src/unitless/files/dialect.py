@@ -30,6 +30,7 @@ def find_delimiter(lines: Sequence[str]) -> str:
     """The one that gives rows of the same length and cells that look like numbers."""
     if declared := re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0] if lines else ""):
         return declared[1]
+    lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")] or lines
     return max(_CANDIDATES, key=lambda each: _merit(lines, each) - _CANDIDATES[each])
 
@@ -45,7 +46,8 @@ def _merit(lines: Sequence[str], delimiter: str) -> float:
         return -1
     numbers = sum(_share_of_numbers(row[:100]) for row in rows) / len(rows)
     if delimiter == SINGLE_COLUMN:
-        return min(1, numbers + 1 / len(rows)) + numbers / 2 if numbers else 0.02
+        is_plausible = numbers and not re.search(r"\D[,;|\t]", rows[0][0])
+        return min(1, numbers + 1 / len(rows)) + numbers / 2 if is_plausible else 0.02
     lengths = Counter(len(row) for row in rows if len(row) > 1)
     alike = max(lengths.values(), default=0) / len(rows)
     if delimiter in ALIGNED:

@@ -99,13 +99,15 @@ def _split(
         return values[index] > 0 and (not strays[index] or has_fraction)
 
     start = next((i for i, row in enumerate(rows) if is_data(i) and row.filled >= full), len(rows))
-    if start < len(rows) - 1 and _numbers_are_labels(rows[start:], typed):
-        if not any(strays[i] and rows[i].filled >= rows[start].filled for i in range(start)):
-            part.notes.append(
-                f"{part.at(rows[start].line)} is read as the header, though it holds numbers. "
-                "Add --header-line 0 if it is data."
-            )
-            return rows[start], rows[start + 1 :]
+    has_header_above = start < len(rows) and any(
+        strays[i] and rows[i].filled >= rows[start].filled for i in range(start)
+    )
+    if not has_header_above and start < len(rows) - 1 and _numbers_are_labels(rows[start:], typed):
+        part.notes.append(
+            f"{part.at(rows[start].line)} is read as the header, though it holds numbers. "
+            "Add --header-line 0 if it is data."
+        )
+        return rows[start], rows[start + 1 :]
 
     def merit(index: int) -> tuple[int, bool, bool, bool, int]:
         row = rows[index]
@@ -185,13 +187,13 @@ def _tidy(label: str, options: ReadOptions) -> str:
 def _distinct(part: Part, labels: list[str]) -> list[str]:
     """Unnamed columns are x1, x2, ... by position, and a repeated name gets _2, _3, ..."""
     taken, names, copies = set(labels), [], Counter[str]()
+    unused = set(labels) - {""}
     for position, label in enumerate(labels, start=1):
         name = stem = label or f"x{position}"
-        if not label or copies[stem]:
-            while name in taken:
-                copies[stem] = max(copies[stem], 1) + 1
-                name = f"{stem}_{copies[stem]}"
-        copies[stem] = max(copies[stem], bool(label))
+        while name in taken and label not in unused:
+            copies[stem] += 1
+            name = f"{stem}_{copies[stem] + 1}"
+        unused.discard(label)
         taken.add(name)
         names.append(name)
     if renamed := [

@@ -1,31 +1,34 @@
-"""The text of a file, gzipped or not, in whole lines."""
+"""The text of a file, gzipped or not, as whole lines of UTF-8."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from unitless.errors import DataError
 from unitless.files.options import MAX_GZIP_RATIO, MAX_LINE
-from unitless.files.part import reading
 
 
 class Lines:
-    """Every line ends in a line feed. `line` is the number of the next one."""
+    """Every line ends in a line feed. `line` is the number of the next one.
 
-    def __init__(self, file: BinaryIO, size: int, label: str, encoding: str) -> None:
-        self._file, self._size, self._label, self._encoding = file, size, label, encoding
+    `io.TextIOWrapper` would do this job, but takes longer over it than Polars takes to parse.
+    """
+
+    def __init__(self, file: BinaryIO, label: str, encoding: str) -> None:
+        self._file, self._label, self._encoding = file, label, encoding
         is_gzip = file.read(2) == b"\x1f\x8b"
+        self._size = file.seek(0, io.SEEK_END)
         file.seek(0)
-        # Undecodable bytes are carried as surrogates, so that the error can name their line.
-        self._text = io.TextIOWrapper(
-            gzip.GzipFile(fileobj=file) if is_gzip else file, encoding, "surrogateescape"
-        )
-        self._unpacked = 0
+        self._stream = gzip.GzipFile(fileobj=file) if is_gzip else file
+        # Undecodable bytes are carried along, so that the error can name their line.
+        self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        self._is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        self._held = io.BytesIO()
+        self._after_return = False
         self.line = 1
 
     @property
@@ -37,31 +40,18 @@ class Lines:
             yield line.decode()
 
     def block(self, size: int) -> bytes:
-        """As UTF-8: `size` characters, and on to the end of a line."""
-        try:
-            start, end = self._text.read(size), self._text.readline(MAX_LINE + 1)
-            if self.line == 1:
-                start, end = "", (start + end).removeprefix("\ufeff")
-            text = start + end
-            block = text.encode()
-        except UnicodeEncodeError as error:
-            raise self.not_text(self.line + error.object.count("\n", 0, error.start)) from None
-        except UnicodeError:
-            raise self.not_text(self.line) from None
-        if (last := text.rfind("\n", 0, len(text) - 1)) < len(text) - MAX_LINE - 1:
-            number = self.line + text.count("\n", 0, last + 1)
-            raise DataError(
-                f"{self._label}, line {number} is longer than the limit of {MAX_LINE:,} characters."
-            )
-        self._unpacked += len(block)
-        if self._unpacked > max(128 << 20, MAX_GZIP_RATIO * self._file.tell()):
-            raise DataError(
-                f"{self._label} unpacks to over {MAX_GZIP_RATIO} times its size, which is the "
-                "limit. If it really is a table, unpack it first."
-            )
+        """About `size` bytes, and on to the end of a line."""
+        pieces = [self._held.read(size)]
+        if len(pieces[0]) < size:
+            pieces.append(self._read(size - len(pieces[0])))
+        block = b"".join([*pieces, self._rest_of_line()])
+        if self.line == 1:
+            block = block.removeprefix(codecs.BOM_UTF8)
         if block and not block.endswith(b"\n"):
             block += b"\n"
-        self.line += _count_lines(block)
+        self._check(block)
+        # NumPy counts five times as fast as bytes.count.
+        self.line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         return block
 
     def not_text(self, line: int) -> DataError:
@@ -70,14 +60,41 @@ class Lines:
             "encoding with --encoding, for example gbk, cp1252 or utf-16."
         )
 
+    def _rest_of_line(self) -> bytearray:
+        rest = bytearray(self._held.readline())
+        while not rest.endswith(b"\n") and len(rest) <= MAX_LINE and (more := self._read(1 << 16)):
+            self._held = io.BytesIO(more)
+            rest += self._held.readline()
+        return rest
 
-def _count_lines(block: bytes) -> int:
-    if len(block) < 10_000:
-        return block.count(b"\n")
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # five times as fast
+    def _read(self, size: int) -> bytes:
+        """Empty only at the end of the file."""
+        data = raw = self._stream.read(size)
+        if self._stream.tell() > max(128 << 20, MAX_GZIP_RATIO * self._file.tell()):
+            raise DataError(
+                f"{self._label} unpacks to over {MAX_GZIP_RATIO} times its size, which is the "
+                "limit. If it really is a table, unpack it first."
+            )
+        if not self._is_utf8:
+            try:
+                data = self._decoder.decode(raw, final=not raw).encode("utf-8", "surrogatepass")
+            except UnicodeError:
+                raise self.not_text(self.line) from None
+        if data:
+            is_half_a_line_end = self._after_return and data.startswith(b"\n")
+            self._after_return = data.endswith(b"\r")
+            data = data[is_half_a_line_end:]
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return data if data or not raw else self._read(size + 16)
 
-
-@contextmanager
-def open_lines(path: Path, label: str, encoding: str) -> Iterator[Lines]:
-    with reading(label), path.open("rb") as file:
-        yield Lines(file, path.stat().st_size, label, encoding)
+    def _check(self, block: bytes) -> None:
+        if len(block) - (last := block.rfind(b"\n", 0, -1) + 1) > MAX_LINE:
+            line = self.line + block.count(b"\n", 0, last)
+            raise DataError(
+                f"{self._label}, line {line} is longer than the limit of {MAX_LINE:,} bytes."
+            )
+        try:
+            block.isascii() or block.decode()
+        except UnicodeDecodeError as error:
+            raise self.not_text(self.line + block.count(b"\n", 0, error.start)) from None

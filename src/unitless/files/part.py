@@ -10,7 +10,6 @@ import polars as pl
 
 from unitless.errors import DataError, UnitlessError, listing, printable
 from unitless.files.options import MAX_COLUMNS
-from unitless.spelling import Mark
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,7 @@ class Part:
     row_noun = "row"
     holds_text: bool = True  # typed by people, so it may have totals rows and guarded formulas
     has_numeric_cells: bool = False  # as a sheet has: there 1.234 is never a thousand
-    usual_decimal: Mark | None = "."  # what 1.234 means if nothing says otherwise
-    groups_with_commas: bool = False  # whether 1,234 then means thousands
+    delimiter: str = ""
 
     def read(self, dtypes: Mapping[int, pl.DataType]) -> Iterator[Rows]:
         """All rows. Text may come parsed as `dtypes` asks, where every cell allows it."""

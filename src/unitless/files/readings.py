@@ -1,76 +1,23 @@
 """From a census to a reading of each column, or to a message that says what is ambiguous."""
 
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import polars as pl
 
 from unitless.errors import DataError, counted, printable
-from unitless.files.census import FEW, Census, Fits, Sighting
+from unitless.files.census import FEW, Fits, Sighting
+from unitless.files.conventions import DATES, DECIMAL, Choice, Evidence, Habit
 from unitless.files.conversion import Reading
 from unitless.files.options import Kind, ReadOptions
 from unitless.spelling import DateOrder, Mark, Spelling
 
-Choice = TypeVar("Choice", Mark, DateOrder)
-
 _FITS: dict[Kind, Fits] = {"number": Fits.NUMBER, "date": Fits.DATE, "boolean": Fits.BOOLEAN}
 _HOLDS = {"number": "numbers", "date": "dates", "boolean": "true and false"}
+_SHORT_YEAR = re.compile(r"\d\d?\D\d\d?\D\d\d\b")
 _DTYPES = {"date": pl.Date(), "boolean": pl.Boolean(), "text": pl.String()}
-
-
-@dataclass(frozen=True)
-class Convention(Generic[Choice]):
-    """A choice that a file makes once, and that a single cell may not reveal."""
-
-    option: str
-    matters: Fits
-    choices: Mapping[Choice, Fits]
-    doubt: str
-
-    def allowed(self, seen: Sequence[Sighting]) -> list[Choice]:
-        telling = [s.fits for s in seen if s.fits & self.matters]
-        return [choice for choice, way in self.choices.items() if all(way & f for f in telling)]
-
-    def shown(self, seen: Sequence[Sighting]) -> Choice | None:
-        """The choice that a column plainly makes. Stray numbers in a text column show nothing."""
-        allowed = self.allowed(seen)
-        mostly_values = sum(s.count if s.fits else -s.count for s in seen) > 0
-        return allowed[0] if len(allowed) == 1 and mostly_values else None
-
-
-DECIMAL: Convention[Mark] = Convention(
-    "--decimal",
-    Fits.MARKED,
-    {".": Fits.POINT, ",": Fits.COMMA},
-    "can be a fraction or have a thousands separator",
-)
-DATES: Convention[DateOrder] = Convention(
-    "--dates",
-    Fits.ORDERED,
-    {"day-first": Fits.DAY_FIRST, "month-first": Fits.MONTH_FIRST},
-    "can have the day or the month first",
-)
-
-
-class Evidence:
-    """What one file says as a whole."""
-
-    def __init__(self, census: Census, spelling: Spelling) -> None:
-        self.census, self.part = census, census.part
-        self.marks, self.marks_are_new = self._shown(DECIMAL, spelling.decimal)
-        self.orders, self.orders_are_new = self._shown(DATES, spelling.dates)
-
-    def _shown(
-        self, convention: Convention[Choice], trained: Mapping[str, Choice]
-    ) -> tuple[set[Choice], bool]:
-        shown = {
-            name: choice
-            for position, name in enumerate(self.part.names)
-            if (choice := convention.shown(self.census[position]))
-        }
-        return set(shown.values()), any(trained.get(name) != c for name, c in shown.items())
 
 
 @dataclass
@@ -94,8 +41,8 @@ class Column:
             return self._number_readings()
         if kind == "date":
             timed = any(s.fits & Fits.TIMED for s in self.seen)
-            dtype = pl.Datetime("us") if timed else pl.Date()
-            return [Reading(kind, dtype, order=self._order(*file)) for file in self.files]
+            moment = pl.Datetime("us") if timed else pl.Date()
+            return [Reading(kind, moment, order=self._order(*file)) for file in self.files]
         dtype = _DTYPES.get(kind or self.expected or "number", pl.Float64())
         return [Reading(kind, dtype, guessed=self.expected is None)] * len(self.files)
 
@@ -120,16 +67,20 @@ class Column:
                 )
             return "text"
         if words:
-            raise self._word_error(kind, words)
+            raise self._word_error(kind, words, values)
         return kind
 
-    def _word_error(self, kind: Kind, words: list[Sighting]) -> DataError:
+    def _word_error(self, kind: Kind, words: list[Sighting], values: list[Sighting]) -> DataError:
         first, others = words[0], _count(words) - 1
         holds = "must hold" if self.expected else "holds"
         more = f" (and {counted(others, 'more cell')} like it)" if others else ""
         remedies = [f"--na {_quoted(first.examples[0])} if that means missing"]
         if first.part.holds_text:
-            remedies.append(f"--skip-line {first.line} if it is a row of units, totals or notes")
+            is_at_top = not others and values and first.line < values[0].line
+            row = "a row of units" if is_at_top else "not a row of data"
+            remedies.insert(not is_at_top, f"--skip-line {first.line} if this is {row}")
+            if not first.part.has_header:
+                remedies.insert(0, f"--header-line {first.line} if this is the header")
         if not self.expected:
             remedies.append(f"{self._as_text} if the column is text")
         return DataError(
@@ -145,12 +96,12 @@ class Column:
             for mark, (_, seen) in zip(marks, self.files, strict=True)
             for s in seen
         )
-        if not whole:  # a later 1.234 would pass for a fraction without being questioned
-            self.doubtful |= any(
-                mark is None and file.part.usual_decimal is None
-                for mark, (file, _) in zip(marks, self.files, strict=True)
-            )
-        dtype = pl.Int64() if whole else pl.Float64()
+        if whole:
+            dtype: pl.DataType = pl.Int64()
+        else:
+            dtype = pl.Float32() if all(s.fits & Fits.SINGLE for s in self.seen) else pl.Float64()
+            # A later 1.234 would pass for a fraction without being questioned.
+            self.doubtful |= None in marks and any(s.part.delimiter == ";" for s in self.seen)
         return [Reading("number", dtype, mark=mark, unit=unit) for mark in marks]
 
     def _unit(self) -> str:
@@ -179,65 +130,49 @@ class Column:
         return unit
 
     def _mark(self, file: Evidence, seen: list[Sighting]) -> Mark | None:
-        # A spreadsheet saved with commas between its cells groups thousands with them too.
-        has_commas = any("," in s.examples[0] for s in seen)
-        usual = file.part.usual_decimal if file.part.groups_with_commas or not has_commas else None
-        hints = self._hints(DECIMAL, file.marks, file.marks_are_new, self.spelling.decimal)
-        return self._choose(DECIMAL, seen, self.options.decimal, hints, usual)
+        if (mark := self._choose(file.marks, seen, self.options.decimal)) or not DECIMAL.telling(
+            seen
+        ):
+            return mark
+        first, delimiter = DECIMAL.telling(seen)[0], file.part.delimiter
+        has_comma = any("," in s.examples[0] for s in seen)
+        # Semicolons are the delimiter of countries that write 1.234 for a thousand and more.
+        if delimiter == ";" or (has_comma and delimiter != ","):
+            raise DECIMAL.ambiguity(self.name, seen)
+        if has_comma or delimiter in ("\t", "|"):
+            self.doubtful = True
+            self.notes.append(
+                f"{first.place}: {first} in column {self.name!r} is read with the point as the "
+                "decimal mark. Add --decimal , if it is the comma."
+            )
+        return "."
 
     def _order(self, file: Evidence, seen: list[Sighting]) -> DateOrder | None:
-        dotted = all("." in s.examples[0][:3] for s in seen if s.fits & Fits.ORDERED)
-        hints = self._hints(DATES, file.orders, file.orders_are_new, self.spelling.dates)
-        return self._choose(DATES, seen, self.options.dates, hints, "day-first" if dotted else None)
-
-    def _hints(
-        self,
-        convention: Convention[Choice],
-        in_file: set[Choice],
-        is_new: bool,
-        trained: Mapping[str, Choice],
-    ) -> list[set[Choice]]:
-        """Who to ask when a column can't say, in order. Only an undivided answer counts."""
-        in_training = {trained[self.name]} if self.name in trained else set(trained.values())
-        in_other_files = {shown for _, seen in self.files if (shown := convention.shown(seen))}
-        return [in_file if is_new else set(), in_training, in_file, in_other_files]
+        order, telling = self._choose(file.orders, seen, self.options.dates), DATES.telling(seen)
+        if telling and not order:
+            if not all("." in s.examples[0][:3] for s in telling):  # nobody writes 12.31.2024
+                raise DATES.ambiguity(self.name, seen)
+            order = "day-first"
+        short = next((s for s in telling if _SHORT_YEAR.match(s.examples[0])), None)
+        if short and not (self.options.dates or self.name in self.spelling.dates):
+            self.notes.append(
+                f"{short.place}: {short} in column {self.name!r} is read {order}, with the year "
+                f"last. Add --dates {order} to confirm that."
+            )
+        return order
 
     def _choose(
-        self,
-        convention: Convention[Choice],
-        seen: list[Sighting],
-        given: Choice | None,
-        hints: list[set[Choice]],
-        usual: Choice | None,
+        self, habit: Habit[Choice], seen: list[Sighting], given: Choice | None
     ) -> Choice | None:
-        telling = [s for s in seen if s.fits & convention.matters]
-        allowed = convention.allowed(seen)
-        if given and given not in allowed:
-            odd = next(s for s in telling if not s.fits & convention.choices[given])
-            raise DataError(
-                f"{odd.place}: column {self.name!r} has {odd}, which contradicts "
-                f"{convention.option} {given}. Correct the cell or the option."
-            )
-        if given or not telling:
+        """The option decides, else the column's own cells, else its neighbours."""
+        convention = habit.convention
+        convention.check(self.name, seen, given)
+        if given or not convention.telling(seen):
             return given
-        if not allowed:
-            plain = [s for s in telling if len(convention.allowed([s])) == 1]
-            odd = next(s for s in plain if not convention.allowed([plain[0], s]))
-            raise DataError(
-                f"{odd.place}: column {self.name!r} has {odd}, but {odd.part.row_noun} "
-                f"{plain[0].line} has {plain[0]}, spelt the other way. Spell them alike."
-            )
-        if len(allowed) == 1:
+        if len(allowed := convention.allowed(seen)) == 1:
             return allowed[0]
-        choice = next((min(hint) for hint in hints if len(hint) == 1), usual)
-        if choice is None:
-            raise DataError(
-                f"{telling[0].place}: {telling[0]} in column {self.name!r} {convention.doubt}, "
-                "and no other cell says which. Add "
-                + " or ".join(f"{convention.option} {choice}" for choice in allowed)
-            )
-        self.doubtful |= choice != usual
-        return choice
+        elsewhere = {shown for _, other in self.files if (shown := convention.shown(other))}
+        return habit.suggest(self.name, elsewhere)
 
     @property
     def _as_text(self) -> str:
@@ -250,9 +185,11 @@ def _is_text(kind: Kind, values: list[Sighting], words: list[Sighting]) -> bool:
         return True
     if kind == "boolean":
         return bool(words)  # true, false and "unknown" are three levels
-    kinds_of_word, kinds_of_value = _variety(words), _variety(values)
-    few_words = kinds_of_word <= FEW and kinds_of_word <= kinds_of_value
-    return not (few_words or _count(values) >= 4 * _count(words))
+    if _count(values) >= 4 * _count(words):
+        return False
+    # One or two words for "missing" can outnumber the values, but they are less varied.
+    values_abound = _variety(values) > FEW or 20 * _count(values) >= _count(words)
+    return not (values_abound and _variety(words) <= min(FEW, _variety(values)))
 
 
 def _is_compact_date(seen: Sighting) -> bool:

@@ -44,12 +44,15 @@ def without_totals(part: Part, rows: Rows, options: ReadOptions, *, is_last: boo
     if options.totals == "keep" or rows.cells.width == 1:
         return rows
     label = _labels(rows.cells)
-    is_total = label.str.contains(_TOTAL).fill_null(False)
-    if is_last and len(label) > 1 and (_is_summary(label) or _sums_the_rest(rows.cells)):
-        is_total = is_total.scatter(len(label) - 1, True)
+    is_named = label.str.contains(_TOTAL).fill_null(False)
+    if is_last and len(label) > 1 and _is_summary(label):
+        is_named.scatter(len(label) - 1, True)
+    is_total = is_named.clone()
+    if is_last and _sums_the_rest(rows.cells):
+        is_total.scatter(len(label) - 1, True)
     if options.totals == "refuse" and is_total.any():
         row = is_total.arg_true()[0]
-        cause = f"it starts with {label[row][:60]!r}" if label[row] else "it sums the rows above"
+        cause = f"it starts with {label[row][:60]!r}" if is_named[row] else "it sums the rows above"
         raise DataError(
             f"{part.at(rows.lines[row])} looks like a totals row: {cause}. Add --totals skip to "
             "leave such rows out, or --totals keep if they are data."

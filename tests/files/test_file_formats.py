@@ -1,0 +1,148 @@
+"""Workbooks, Parquet, .npz, pipes, several files, and the limits."""
+
+import gzip
+import io
+import sys
+import zipfile
+from datetime import date, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+
+from unitless import DataError, UnitlessWarning
+from unitless.files import lines, open_table, read_table, sources
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 1, row)
+    return path
+
+
+def test_workbook_keeps_every_digit_and_type(tmp_path, load):
+    rows = [
+        ["Flats"],
+        [],
+        ["x", "day", "ok", "code"],
+        [1.234567890123e-7, date(2024, 1, 2), True, "a"],
+    ]
+    rows += [["NA", date(2024, 1, 3), False, 5], [1.234, None, True, "b"]]
+    found, notes = load(workbook(tmp_path / "a.xlsx", Cover=[], Data=rows))
+    assert found == {
+        "x": [1.234567890123e-7, None, 1.234],
+        "day": [date(2024, 1, 2), date(2024, 1, 3), None],
+        "ok": [True, False, True],
+        "code": ["a", "5", "b"],
+    }
+    assert "sheet 'Data'" in notes[0]
+
+
+def test_workbook_faults_name_the_row(tmp_path, read):
+    late = [["x"], *[[1]] * 2000, ["word"]]
+    path = workbook(
+        tmp_path / "a.xlsx", Late=late, Mixed=[["x"], [1.234], ["1,5"]], Two=[["y"], [2]]
+    )
+    with pytest.raises(DataError, match="row 2002: column 'x' holds numbers"):
+        read(path)
+    with pytest.raises(DataError, match=r"row 3: .*spelt the other way"):
+        read(path, sheet="mixed")
+    with pytest.raises(DataError, match="no sheet '4'"):
+        read(path, sheet="4")
+    assert read(path, sheet="3") == {"y": [2]}
+
+
+def test_parquet_types(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "i": pl.Series([1, -9], dtype=pl.Int8),
+            "u": pl.Series([1, 2**63], dtype=pl.UInt64),
+            "f": pl.Series([0.5, float("nan")], dtype=pl.Float32),
+            "c": pl.Series(["1", "b"], dtype=pl.Categorical),
+            "t": pl.Series([datetime(2024, 1, 1, 1), None]).dt.replace_time_zone("Europe/Oslo"),
+            "l": [[1], [2]],
+        }
+    )
+    (tmp_path / "k=1 [a]").mkdir()
+    frame.write_parquet(path := tmp_path / "k=1 [a]" / "data")
+    found = read_table(path, columns=list("iufct"), na=-9)
+    assert found.dtypes == [pl.Int64, pl.Float64, pl.Float32, pl.String, pl.Datetime("us")]
+    assert found.rows() == [
+        (1, 1, 0.5, "1", datetime(2024, 1, 1)),
+        (None, 2.0**63, None, "b", None),
+    ]
+    with pytest.raises(DataError, match=r"Column 'l' .* Leave it out"):
+        read_table(path)
+    with open_table(path) as table:
+        assert next(table.use(["i"]).pairs())[0].schema == frame.schema
+
+
+def test_npz(tmp_path):
+    np.savez(path := tmp_path / "a.npz", label=np.array([[5.0], [6]]), data=np.eye(2, dtype=">i4"))
+    assert read_table(path).to_dict(as_series=False) == {
+        "x1": [1, 0],
+        "x2": [0, 1],
+        "label": [5, 6],
+    }
+    np.savez(path, data=np.eye(2), label=np.ones(3))
+    with pytest.raises(DataError, match="as many rows"):
+        read_table(path)
+    np.savez(path, data=np.array([{}, {}]))
+    with pytest.raises(DataError, match="Object arrays"):
+        read_table(path)
+
+
+def test_several_files_each_in_their_own_style(save, read):
+    folder = save("a,b\n1,2\n", "odd [1] é/1.csv").parent
+    save("B ;note;A\n3,5;x;1.234\n", "odd [1] é/2.csv")
+    assert read(folder / "*.csv", use=["a", "b"]) == {"a": [1, 1234], "b": [2, 3.5]}
+    with pytest.raises(DataError, match=r"1\.csv has no column 'note'"):
+        read(folder / "*.csv")
+    with open_table(folder / "*.csv") as table:
+        passed = pl.concat(original for original, _ in table.use(["a"]).pairs())
+    assert passed.rows() == [("1", "2", None), ("1.234", "3,5", "x")]
+    with pytest.raises(DataError, match="is a folder"):
+        read(folder)
+
+
+def test_standard_input_is_replayed(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"a,b\n1,2\n"))))
+    with open_table("-") as table:
+        assert [next(table.batches()).rows() for _ in range(2)] == [[(1, 2)]] * 2
+
+
+def test_read_table_warns_of_its_notes(save):
+    with pytest.warns(UnitlessWarning, match="skipped 1 line"):
+        assert read_table(save("Flats\na,b\n1,2\n3,4")).shape == (2, 2)
+
+
+def test_limits_of_text(read, monkeypatch):
+    with pytest.raises(DataError, match="200,001 columns; the limit"):
+        read("a," * 200_000 + "a\n")
+    with pytest.raises(DataError, match="unpacks to over 500 times"):
+        read(gzip.compress(b"a,b\n1,2\n3,4\n") + gzip.compress((b" " * 9999 + b"\n") * 1000) * 20)
+    with pytest.raises(DataError, match="has 1 cell, but the table has 2,000"):
+        read(",".join(f"c{i}" for i in range(2000)) + "\n1" * 100_000, delimiter=",")
+    monkeypatch.setattr(lines, "MAX_LINE", 1000)
+    with pytest.raises(DataError, match="line 2 is longer than the limit"):
+        read("a\n" + "1" * 100_000)
+
+
+def test_limits_of_archives(tmp_path, read, monkeypatch):
+    with xlsxwriter.Workbook(far := tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "a")
+        sheet.write(1_048_575, 16_383, 1)
+    with pytest.raises(DataError, match="1,048,576 rows by 16,384 columns"):
+        read(far)
+    with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as packed:
+        packed.writestr("a.csv", "a\n1\n")
+    with pytest.raises(DataError, match="unpack it first"):
+        read(archive)
+    monkeypatch.setattr(sources, "MAX_UNPACKED", 100)
+    with pytest.raises(DataError, match="the limit is 100"):
+        read(far)
