@@ -82,10 +82,11 @@ def test_constants_get_no_weight(l1_ratio):
     assert solve(x[:, :0], y, chosen(x[:, :0], y, l1_ratio), l1_ratio).shape == (0,)
 
 
-@pytest.mark.parametrize("target_unit", [1, 1e6])
+@pytest.mark.parametrize(("span", "target_unit"), [(0, 1), (0, 1e6), (2, 1)])
 @pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
-def test_no_other_alpha_predicts_held_out_rows_much_better(l1_ratio, target_unit):
+def test_no_other_alpha_predicts_held_out_rows_much_better(l1_ratio, span, target_unit):
     x, y = table(60, 25, correlation=0.5, noise=4)
+    x *= np.logspace(0, span, 25)
     y *= target_unit
 
     def held_out_error(alpha):

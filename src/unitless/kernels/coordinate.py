@@ -39,7 +39,12 @@ def factorise(matrix: Floats, damping: float) -> None:
     """Overwrite the upper triangle with R, where RᵀR = matrix + damping·I."""
     for i in range(len(matrix)):
         row = matrix[i, i:]
-        for k in range(i):
+        for k in range(0, i - 3, 4):  # four rows at a time spare most of the stores
+            a, b, c, d = matrix[k, i:], matrix[k + 1, i:], matrix[k + 2, i:], matrix[k + 3, i:]
+            a0, b0, c0, d0 = a[0], b[0], c[0], d[0]
+            for j in range(len(row)):
+                row[j] -= (a0 * a[j] + b0 * b[j]) + (c0 * c[j] + d0 * d[j])
+        for k in range(i - i % 4, i):
             _add_multiple(row, -matrix[k, i], matrix[k, i:])
         pivot = np.sqrt(damping + (row[0] if row[0] > 0 else 0.0))
         for k in range(len(row)):

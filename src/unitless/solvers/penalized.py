@@ -5,7 +5,7 @@ finds which weights are zero and the signs of the others. Given those, the objec
 and Newton steps finish what would take coordinate descent very long on correlated columns.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _MOST_ROUNDS = 500
 _SWEEPS_PER_ROUND = 20
 _PATH_TOLERANCE = 1e-9  # enough to rank the candidates
-_ALPHAS_PER_DECADE, _MOST_ALPHAS = 16, 200
+_ALPHAS_PER_DECADE, _MOST_ALPHAS = 16, 400
+_STRIDE = 4
 
 
 class Fold(NamedTuple):
@@ -43,13 +44,21 @@ def elastic_net(covariance: Floats, alpha: float, l1_ratio: float) -> Solution:
 
 def choose_alpha(whole: Floats, folds: Sequence[Fold], l1_ratio: float) -> float:
     """The alpha with the least held-out squared error; the largest, if several tie."""
-    alphas = _candidates(whole, l1_ratio)
-    errors = np.zeros(len(alphas))
+    paths = [_path_finder(fold.train, l1_ratio) for fold in folds]
     total_weight = sum(fold.weight for fold in folds)
-    for train, test, weight in folds:
-        v = np.column_stack([_path(train, alphas, l1_ratio), np.full(len(alphas), -1.0)])
-        errors += weight / total_weight * np.einsum("ij,ij->i", np.einsum("ij,jk->ik", v, test), v)
-    return float(alphas[np.argmin(errors)])
+
+    def best_of(alphas: Floats) -> int:
+        errors = np.zeros(len(alphas))
+        for path, (_, test, weight) in zip(paths, folds, strict=True):
+            v = np.column_stack([path(alphas), np.full(len(alphas), -1.0)])
+            errors += weight / total_weight * np.sum(np.einsum("ij,jk->ik", v, test) * v, axis=1)
+        return int(np.argmin(errors))
+
+    # Held-out error is smooth in alpha, so only the neighbourhood of the best needs every one.
+    alphas = _candidates(whole, l1_ratio)
+    roughly = _STRIDE * best_of(alphas[::_STRIDE])
+    nearby = alphas[max(roughly - _STRIDE + 1, 0) : roughly + _STRIDE]
+    return float(nearby[best_of(nearby)])
 
 
 def _candidates(covariance: Floats, l1_ratio: float) -> Floats:
@@ -71,14 +80,24 @@ def _candidates(covariance: Floats, l1_ratio: float) -> Floats:
     return np.logspace(top, bottom, count)
 
 
-def _path(covariance: Floats, alphas: Floats, l1_ratio: float) -> Floats:
-    """The weights for each alpha, each found from the last."""
-    net = _Net(covariance, l1_ratio)
-    path = np.empty((len(alphas), len(covariance) - 1))
-    for row, alpha in zip(path, alphas, strict=True):
-        net.minimise(alpha, _PATH_TOLERANCE)
-        row[:] = net.weights
-    return path
+def _path_finder(covariance: Floats, l1_ratio: float) -> Callable[[Floats], Floats]:
+    """A function from falling alphas to their weights, one row each."""
+    variances = np.diag(covariance)[:-1]
+    if l1_ratio == 0 and variances.any() and variances.max() / 100 < variances.min():
+        # One decomposition serves every ridge, but is accurate only for terms of like size.
+        curvatures, axes = np.linalg.eigh(covariance[:-1, :-1])
+        pulls = covariance[-1, :-1] @ axes
+        return lambda alphas: pulls / np.add.outer(alphas, curvatures) @ axes.T
+
+    def warm_started(alphas: Floats) -> Floats:
+        net = _Net(covariance, l1_ratio)
+        path = np.empty((len(alphas), len(variances)))
+        for row, alpha in zip(path, alphas, strict=True):
+            net.minimise(alpha, _PATH_TOLERANCE)
+            row[:] = net.weights
+        return path
+
+    return warm_started
 
 
 class _Net:

@@ -35,12 +35,12 @@ def steepest_curvature(problem: Problem) -> float:
     from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import, and seldom needed
 
     def bend(v: Floats) -> Floats:
-        product = np.zeros_like(v)
+        product: Floats = ridges * v
         for x, _, weights in problem.arrays():
             change = (x @ v[:-1] + v[-1] * problem.intercept) / problem.rows
             change *= weights if len(weights) else 1.0
             product += np.append(change @ x, change.sum() * problem.intercept)
-        return product + ridges * v
+        return product
 
     operator = LinearOperator((len(ridges), len(ridges)), bend, dtype=np.float64)
     start = np.random.default_rng(0).standard_normal(len(ridges))
