@@ -137,7 +137,7 @@ def test_limits_of_archives(tmp_path, read, monkeypatch):
         sheet = book.add_worksheet()
         sheet.write(0, 0, "a")
         sheet.write(1_048_575, 16_383, 1)
-    with pytest.raises(DataError, match="1,048,576 rows by 16,384 columns"):
+    with pytest.raises(DataError, match="over 50,000,000 cells"):
         read(far)
     with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as packed:
         packed.writestr("a.csv", "a\n1\n")
@@ -146,3 +146,11 @@ def test_limits_of_archives(tmp_path, read, monkeypatch):
     monkeypatch.setattr(sources, "MAX_UNPACKED", 100)
     with pytest.raises(DataError, match="the limit is 100"):
         read(far)
+
+
+def test_a_damaged_legacy_workbook_is_refused(shared_data, read):
+    content = bytearray((shared_data / "tables/Concrete_Data.xls").read_bytes())
+    start = content.index(b"\x00\x02\x0e\x00") + 4  # a sheet's declared rows and columns
+    content[start : start + 12] = bytes(4) + b"\xff\xff\xff\x7f" + bytes(2) + b"\xff\x7f"
+    with pytest.raises(DataError, match="damaged"):
+        read(bytes(content))

@@ -1,5 +1,6 @@
 """Turn a column's cells into values, once it is known how they are spelt."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -39,7 +40,7 @@ class Reading:
         values = self._parse(column, na) if column.dtype == pl.String else self._retype(column)
         if self.kind != "number":
             return values
-        if values.dtype.is_float() and values.is_nan().any():
+        if values.dtype.is_float() and math.isnan(values.sum()):
             values = values.fill_nan(None)
         for code in _numeric_codes(na, self.mark or "."):
             comparable = values if values.dtype.is_float() else values.cast(pl.Float64)

@@ -5,22 +5,35 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from unitless.errors import DataError, counted
 from unitless.files.cells import SPACES
-from unitless.files.dialect import ALIGNED, BrokenQuote, find_delimiter, records
+from unitless.files.dialect import (
+    ALIGNED,
+    BrokenQuote,
+    find_delimiter,
+    records,
+    row_starts,
+    to_closing_quote,
+)
 from unitless.files.layout import HEAD_ROWS, Record, lay_out
 from unitless.files.lines import Lines
-from unitless.files.options import MAX_COLUMNS, MAX_LINE, ReadOptions
-from unitless.files.part import Part, Rows, check_width, line_numbers, numbered, reading
+from unitless.files.options import MAX_COLUMNS, ReadOptions
+from unitless.files.part import Part, Rows, check_width, line_numbers, numbered, one_ahead, reading
 from unitless.files.rows import trimmed, without_blanks
 
 BLOCK_SIZE = 8 << 20
 _SAMPLE_SIZE = 1 << 16
 _HEAD_SIZE = 1 << 20
+
+
+class Block(NamedTuple):
+    text: bytes
+    lines: pl.Series  # on which its rows start
+    done: float
 
 
 class TextPart(Part):
@@ -44,21 +57,18 @@ class TextPart(Part):
     def read(self, dtypes: Mapping[int, pl.DataType]) -> Iterator[Rows]:
         # Wide tables get larger blocks, since each column of a batch has a fixed cost.
         size = BLOCK_SIZE * min(4, 1 + self.layout.width // 1000)
-        return self._read({self.layout.kept[i]: dtype for i, dtype in dtypes.items()}, size)
+        return self._read(
+            one_ahead(self._blocks(size)),
+            {self.layout.kept[i]: dtype for i, dtype in dtypes.items()},
+        )
 
     def sample(self) -> Iterator[Rows]:
-        return self._read({}, _SAMPLE_SIZE)
+        return self._read(self._blocks(_SAMPLE_SIZE * (1 + self.layout.width // 500)), {})
 
     @contextmanager
     def _open(self) -> Iterator[Lines]:
         with reading(self.label), self.path.open("rb") as file:
-            try:
-                yield Lines(file, self.label, self.options.encoding)
-            except BrokenQuote as error:
-                raise DataError(
-                    f'{self.at(error.line)} opens a quote (") that is not properly closed. Close '
-                    "or remove it; a quote inside a quoted cell is written twice."
-                ) from None
+            yield Lines(file, self.label, self.options.encoding)
 
     def _head(self, source: Lines) -> tuple[int, list[str]]:
         """The first lines that aren't blank, or those from the given header on."""
@@ -81,48 +91,65 @@ class TextPart(Part):
         while source.line < line and source.block(0):
             pass
 
-    def _read(self, dtypes: Mapping[int, pl.DataType], size: int) -> Iterator[Rows]:
+    def _read(
+        self, blocks: Iterator[Block | Rows], dtypes: Mapping[int, pl.DataType]
+    ) -> Iterator[Rows]:
+        for block in blocks:
+            with reading(self.label):
+                rows = block if isinstance(block, Rows) else self._parse(block, dtypes)
+            if self.options.skip_lines:
+                rows = rows.without(rows.lines.is_in(list(self.options.skip_lines)))
+            yield self._only_columns(without_blanks(rows))
+
+    def _blocks(self, size: int) -> Iterator[Block | Rows]:
+        """Blocks of whole rows. With irregular quotes, only parsing tells where one ends."""
         with self._open() as source:
             self._skip_to(source, self.layout.first_line)
             while True:
                 first_line = source.line
-                if not (block := source.block(size)):
+                if not (text := source.block(size)):
                     return
-                rows = self._parse(block, first_line, source, dtypes)
-                if self.options.skip_lines:
-                    rows = rows.without(rows.lines.is_in(list(self.options.skip_lines)))
-                yield self._only_columns(without_blanks(rows))
+                is_quoted = b'"' in text and self.delimiter not in ALIGNED
+                text = to_closing_quote(text, source) if is_quoted else text
+                lines = line_numbers(first_line, source.line - first_line)
+                starts = row_starts(text, self.delimiter, lines) if is_quoted else lines
+                if starts is None:
+                    yield self._parse_slowly(text, first_line, source, source.done)
+                else:
+                    yield Block(text, starts, source.done)
 
-    def _parse(
-        self, block: bytes, first_line: int, source: Lines, dtypes: Mapping[int, pl.DataType]
-    ) -> Rows:
-        if b'"' in block and self.delimiter not in ALIGNED:
-            block = _to_closing_quote(block, source)
-        lines = line_numbers(first_line, source.line - first_line)
-        # Polars fills short and blank lines with nulls, which must not fill the memory.
-        if len(lines) * self.layout.width <= 2 * len(block) + 1_000_000:
+    def _parse(self, block: Block, dtypes: Mapping[int, pl.DataType]) -> Rows:
+        if not self._is_sparse(len(block.lines), block.text):
             if self.delimiter in ALIGNED:
-                cells = self._parse_aligned(block)
-                if cells is not None:
-                    return Rows(trimmed(cells), lines, source.done)
-            elif (starts := _record_starts(block, self.delimiter, lines)) is not None:
+                if (cells := self._parse_aligned(block.text)) is not None:
+                    return Rows(trimmed(cells), block.lines, block.done)
+            else:
                 for attempt in [dtypes, {}] if dtypes else [dtypes]:
                     with suppress(pl.exceptions.ComputeError):
-                        cells = self._parse_delimited(block, attempt)
-                        if cells.height == len(starts):
-                            return Rows(cells, starts, source.done)
-        return self._parse_slowly(block, first_line, source)
+                        cells = self._parse_delimited(block.text, attempt)
+                        if cells.height == len(block.lines):
+                            return Rows(cells, block.lines, block.done)
+        return self._parse_slowly(block.text, block.lines[0], (), block.done)
 
-    def _parse_delimited(self, block: bytes, dtypes: Mapping[int, pl.DataType]) -> pl.DataFrame:
-        # Every column is parsed, since Polars overlooks surplus cells when it selects some. The
-        # header tells it the width, and keeps it from taking a block that starts "x^" for zlib.
+    def _is_sparse(self, height: int, text: bytes) -> bool:
+        """Short and blank lines are filled with nulls, which must not fill the memory."""
+        return height * self.layout.width > 2 * len(text) + 1_000_000
+
+    def _parse_delimited(self, text: bytes, dtypes: Mapping[int, pl.DataType]) -> pl.DataFrame:
+        # Every column is parsed, since Polars overlooks surplus cells when it selects some.
         schema = {str(i): dtypes.get(i, pl.String()) for i in range(self.layout.width)}
-        header = self.delimiter.join(f'"{name}"' for name in schema).encode() + b"\n"
-        cells = pl.read_csv(header + block, separator=self.delimiter, schema=schema)
+        # It takes the width from the first line, and a start such as "x^" for zlib's.
+        first = text[: text.index(b"\n")]
+        is_safe = first.count(ord(self.delimiter)) == len(schema) - 1 and b'"' not in first
+        is_safe = is_safe and first[:1] not in b"x"
+        header = b"" if is_safe else self.delimiter.join(f'"{n}"' for n in schema).encode() + b"\n"
+        cells = pl.read_csv(
+            header + text, has_header=not is_safe, separator=self.delimiter, schema=schema
+        )
         if pl.String not in cells.dtypes:
             return cells
         untidy = b' "\0' if self.delimiter == "\t" else b' "\0\t'
-        return cells if block.isascii() and not any(b in block for b in untidy) else trimmed(cells)
+        return cells if text.isascii() and not any(b in text for b in untidy) else trimmed(cells)
 
     def _parse_aligned(self, block: bytes) -> pl.DataFrame | None:
         lines = pl.Series([block[:-1].decode()]).str.split("\n").explode()
@@ -135,7 +162,9 @@ class TextPart(Part):
             for i in range(self.layout.width)
         )
 
-    def _parse_slowly(self, block: bytes, first_line: int, source: Lines) -> Rows:
+    def _parse_slowly(
+        self, block: bytes, first_line: int, rest: Iterable[str], done: float
+    ) -> Rows:
         """For a block that Polars refuses: read it if it is merely irregular, or name the line."""
         width, lines = self.layout.width, []
         rows: list[list[str | None]] = []
@@ -144,11 +173,11 @@ class TextPart(Part):
         for line in self.options.skip_lines:
             if first_line <= line < first_line + len(head):
                 head[line - first_line] = "\n"
-        for record in self._records(head, source, first_line):
+        for record in self._records(head, rest, first_line):
             if not any(record.cells):
                 continue
             is_short = len(record.cells) < width
-            is_sparse = len(rows) * width > 2 * len(block) + 1_000_000
+            is_sparse = self._is_sparse(len(rows), block)
             if any(record.cells[width:]) or (is_short and (self.delimiter in ALIGNED or is_sparse)):
                 raise self._ragged(record.line, record.extent)
             rows.append([cell or None for cell in record.cells[:width]])
@@ -156,15 +185,20 @@ class TextPart(Part):
             lines.append(record.line)
         schema = {str(i): pl.String for i in range(width)}
         cells = pl.DataFrame(rows, schema, orient="row")
-        return Rows(cells, pl.Series(lines, dtype=pl.Int64), source.done)
+        return Rows(cells, pl.Series(lines, dtype=pl.Int64), done)
 
     def _records(self, head: list[str], rest: Iterable[str], first_line: int) -> Iterator[Record]:
         """The records that start in `head`. The last may run on into `rest`."""
-        if head:
-            for record in records(chain(head, rest), self.delimiter, first_line):
+        try:
+            for record in records(chain(head, rest), self.delimiter, first_line) if head else ():
                 yield record
                 if record.last_line >= first_line + len(head) - 1:
                     return
+        except BrokenQuote as error:
+            raise DataError(
+                f'{self.at(error.line)} opens a quote (") that is not properly closed. Close or '
+                "remove it; a quote inside a quoted cell is written twice."
+            ) from None
 
     def _only_columns(self, rows: Rows) -> Rows:
         kept = self.layout.kept
@@ -186,30 +220,3 @@ class TextPart(Part):
             f"{counted(len(self.names), 'column')}. {remedy}, or add --skip-line {line}. If the "
             "columns are wrong, give --delimiter or --header-line."
         )
-
-
-def _to_closing_quote(block: bytes, source: Lines) -> bytes:
-    """Add lines until the block no longer ends inside a quoted cell."""
-    pieces, size = [block], 0
-    is_open = np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) % 2
-    while is_open and size < MAX_LINE // 16 and (line := source.block(0)):
-        pieces.append(line)
-        size += len(line)
-        is_open ^= line.count(b'"') % 2
-    return b"".join(pieces)
-
-
-def _record_starts(block: bytes, delimiter: str, lines: pl.Series) -> pl.Series | None:
-    """The lines on which rows start; None if quotes break RFC 4180, as Polars needs them not to."""
-    if b'"' not in block:
-        return lines
-    data = np.frombuffer(block, np.uint8)
-    quotes = np.flatnonzero(data == ord('"'))
-    is_border = np.zeros(256, bool)
-    is_border[[ord(delimiter), ord("\n"), ord('"')]] = True
-    if len(quotes) % 2 or not (
-        is_border[data[quotes[::2] - 1]].all() and is_border[data[quotes[1::2] + 1]].all()
-    ):
-        return None
-    ends_row = np.searchsorted(quotes, np.flatnonzero(data == ord("\n"))) % 2 == 0
-    return lines.filter(pl.Series(np.roll(ends_row, 1)))

@@ -7,8 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+import numpy as np
+import polars as pl
+
 from unitless.files.cells import SPACES
 from unitless.files.layout import Record
+from unitless.files.lines import Lines
 from unitless.files.options import MAX_LINE
 
 SINGLE_COLUMN = "\x1f"
@@ -92,3 +96,28 @@ def records(
             taken.clear()
     except csv.Error:
         raise BrokenQuote(first_line) from None
+
+
+def to_closing_quote(block: bytes, source: Lines) -> bytes:
+    """Add lines until the block no longer ends inside a quoted cell."""
+    pieces, size = [block], 0
+    is_open = np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')) % 2
+    while is_open and size < MAX_LINE // 16 and (line := source.block(0)):
+        pieces.append(line)
+        size += len(line)
+        is_open ^= line.count(b'"') % 2
+    return b"".join(pieces)
+
+
+def row_starts(block: bytes, delimiter: str, lines: pl.Series) -> pl.Series | None:
+    """The lines on which rows start; None if quotes break RFC 4180, as Polars needs them not to."""
+    data = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(data == ord('"'))
+    is_border = np.zeros(256, bool)
+    is_border[[ord(delimiter), ord("\n"), ord('"')]] = True
+    if len(quotes) % 2 or not (
+        is_border[data[quotes[::2] - 1]].all() and is_border[data[quotes[1::2] + 1]].all()
+    ):
+        return None
+    ends_row = np.searchsorted(quotes, np.flatnonzero(data == ord("\n"))) % 2 == 0
+    return lines.filter(pl.Series(np.roll(ends_row, 1)))

@@ -3,13 +3,17 @@
 import difflib
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import polars as pl
 
 from unitless.errors import DataError, UnitlessError, listing, printable
 from unitless.files.options import MAX_COLUMNS
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,15 @@ class FramePart(Part):
         for start in range(0, height, step):
             done = min(1, (start + step) / height)
             yield Rows(self.frame.slice(start, step), self.lines.slice(start, step), done)
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make the next item on another thread while the caller works on this one."""
+    with ThreadPoolExecutor(1) as maker:
+        upcoming = maker.submit(next, items, None)
+        while (item := upcoming.result()) is not None:
+            upcoming = maker.submit(next, items, None)
+            yield item
 
 
 def batch_rows(width: int) -> int:

@@ -16,7 +16,7 @@ from unitless.files.binary import ParquetPart, open_npz
 from unitless.files.delimited import TextPart
 from unitless.files.options import MAX_UNPACKED, ReadOptions
 from unitless.files.part import Part, reading
-from unitless.files.workbook import check_extent, open_workbook
+from unitless.files.workbook import open_workbook
 
 PathLike = str | os.PathLike[str]
 STDIN = "-"
@@ -62,7 +62,7 @@ def open_part(name: str, options: ReadOptions, cleanup: ExitStack) -> Part:
         if start.startswith(b"PK\x03\x04"):
             return _open_zip(path, label, options)
         if start.startswith(b"\xd0\xcf\x11\xe0"):
-            return open_workbook(path, label, options)
+            return open_workbook(path, label, options, path.stat().st_size)
         if start.startswith(_OTHER_FORMATS):
             raise _unknown_format(label)
         return TextPart(path, label, options)
@@ -88,8 +88,7 @@ def _open_zip(path: Path, label: str, options: ReadOptions) -> Part:
             return open_npz(path, label)
         if not {"[Content_Types].xml", "content.xml"} & set(names):
             raise _unknown_format(label)
-        check_extent(archive, label)
-    return open_workbook(path, label, options)
+    return open_workbook(path, label, options, size)
 
 
 def _unknown_format(label: str) -> DataError:

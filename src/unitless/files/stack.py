@@ -1,14 +1,12 @@
 """Files one below the other, with their columns matched by name."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 
 import polars as pl
 
 from unitless.files.options import ReadOptions
-from unitless.files.part import Names, Part, Rows
+from unitless.files.part import Names, Part, Rows, one_ahead
 from unitless.files.rows import unguarded, without_totals
 
 Progress = Callable[[float], None]
@@ -44,11 +42,10 @@ class Stack:
         """One pass: each batch with the index of its file. `dtypes` is for each file's `read`."""
         for index, part in enumerate(self.parts):
             batches = self._data_rows(part, part.read(dtypes[index] if dtypes else {}))
-            with closing(_one_ahead(batches)) as ready:
-                for rows in ready:
-                    yield index, rows
-                    if self.progress:
-                        self.progress((index + rows.done) / len(self.parts))
+            for rows in one_ahead(batches):
+                yield index, rows
+                if self.progress:
+                    self.progress((index + rows.done) / len(self.parts))
 
     def _data_rows(self, part: Part, batches: Iterator[Rows]) -> Iterator[Rows]:
         filled = (rows for rows in batches if len(rows.lines))
@@ -60,12 +57,3 @@ class Stack:
             rows = without_totals(part, rows, self.options, is_last=following is None)
             if len(rows.lines):
                 yield rows if self.options.verbatim else unguarded(rows)
-
-
-def _one_ahead(batches: Iterator[Rows]) -> Generator[Rows, None, None]:
-    """Read the next batch while the caller works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        upcoming = reader.submit(next, batches, None)
-        while (rows := upcoming.result()) is not None:
-            upcoming = reader.submit(next, batches, None)
-            yield rows

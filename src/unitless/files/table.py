@@ -171,7 +171,8 @@ class Table:
     ) -> pl.Series:
         column, part = rows.cells.to_series(position), self._stack.parts[index]
         try:
-            return how.convert(column, self._survey.na, settled).alias(name)
+            # Polars' chunks depend on its threads, and results must not.
+            return how.convert(column, self._survey.na, settled).alias(name).rechunk()
         except Surprise as surprise:
             if not settled:
                 raise

@@ -1,9 +1,10 @@
 """A sheet of a workbook, as the text that its cells would have in a CSV file."""
 
-import re
-import zipfile
+import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import polars as pl
 
@@ -13,19 +14,64 @@ from unitless.files.options import MAX_SHEET_CELLS, ReadOptions
 from unitless.files.part import FramePart, Names, Rows, line_numbers, numbered
 from unitless.files.rows import trimmed, without_blanks
 
-if TYPE_CHECKING:
-    import fastexcel
+# fastexcel allocates whatever a file asks for, so a damaged workbook, or one far-off cell, can
+# hang or abort the process. A child, which needs no other library, goes first.
+_TRIAL = """
+import contextlib, sys, fastexcel
+path, memory, *sheets = sys.argv[1:]
+with contextlib.suppress(ImportError, OSError, ValueError):
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_AS, (int(memory), int(memory)))
+book = fastexcel.read_excel(open(path, "rb").read())
+for position in sheets:
+    sheet = book.load_sheet(int(position), header_row=None, skip_rows=0, dtypes="string")
+    print(sheet.height * sheet.width)
+"""
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br=["\']([A-Za-z]+)(\d+)["\'][^<>]*(?<!/)>')
+
+class _Book:
+    def __init__(self, path: Path, label: str, size: int) -> None:
+        import fastexcel
+
+        self.path, self.label, self.size = path, label, size
+        self._try_out()
+        self._reader = fastexcel.read_excel(path.read_bytes())  # so that its suffix doesn't matter
+        self.names = self._reader.sheet_names
+
+    def text(self, sheet: int) -> pl.DataFrame:
+        """As text, fastexcel rounds a number to nine decimals and gives every date a time."""
+        self._try_out(sheet)
+        exact = []
+        for cell, number in zip(
+            self._load(sheet, "string"), self._load(sheet, "float"), strict=True
+        ):
+            is_rounded = (cell.cast(pl.Float64, strict=False) != number).fill_null(False)
+            cell = number.cast(pl.String).zip_with(is_rounded, cell)
+            exact.append(cell.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}"))
+        return pl.DataFrame(exact)
+
+    def _load(self, sheet: int, dtype: Literal["string", "float"]) -> pl.DataFrame:
+        # One type for all cells, so that none past a sample becomes null. Row 1 stays row 1.
+        loaded = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+        return numbered(loaded.to_polars()) if loaded.width else pl.DataFrame()
+
+    def _try_out(self, *sheets: int) -> None:
+        memory, seconds = (2 << 30) + 20 * self.size, 10 + self.size / 1e6
+        command = [sys.executable, "-P", "-c", _TRIAL, *map(str, (self.path, memory, *sheets))]
+        with suppress(subprocess.SubprocessError):
+            trial = subprocess.run(command, capture_output=True, timeout=seconds, check=True)
+            if int(trial.stdout or 0) <= MAX_SHEET_CELLS:
+                return
+        raise DataError(
+            f"Can't read {self.label}: it is damaged, has a password, or has a sheet of over "
+            f"{MAX_SHEET_CELLS:,} cells, counting empty ones up to the furthest. Save it as CSV."
+        )
 
 
-def open_workbook(path: Path, label: str, options: ReadOptions) -> FramePart:
-    import fastexcel
-
-    book = fastexcel.read_excel(path.read_bytes())  # as bytes, its name needn't say its format
+def open_workbook(path: Path, label: str, options: ReadOptions, unpacked_size: int) -> FramePart:
     part = FramePart(label, has_numeric_cells=True)
-    sheet, text = _choose_sheet(book, part, options.sheet)
-    frame = trimmed(_with_all_digits(text, _load(book, sheet, "float")))
+    frame = trimmed(_choose_sheet(_Book(path, label, unpacked_size), part, options.sheet))
     rows = without_blanks(Rows(frame, line_numbers(1, frame.height), 1))
     rows = rows.without(rows.lines.is_in(list(options.skip_lines)))
     rows = rows.without(rows.lines < (options.header_line or 0))
@@ -39,41 +85,17 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> FramePart:
     return part
 
 
-def check_extent(archive: zipfile.ZipFile, label: str) -> None:
-    """fastexcel allocates the whole rectangle, so one far-off cell would abort the process."""
-    for member in archive.infolist():
-        rows, columns, tail = 0, 0, b""
-        with archive.open(member) as stream:  # which also refuses a member that lies about its size
-            while chunk := stream.read(1 << 22):
-                if found := _FILLED_CELL.findall(tail + chunk):
-                    letters, numbers = zip(*found, strict=True)
-                    columns = max(columns, *map(_column_number, set(letters)))
-                    rows = max(rows, *map(int, set(numbers)))
-                tail = chunk[-1000:]
-        if rows * columns > MAX_SHEET_CELLS:
-            raise DataError(
-                f"{label} has a sheet of {rows:,} rows by {columns:,} columns; the limit is "
-                f"{MAX_SHEET_CELLS:,} cells. Delete stray far-off cells, or save it as CSV."
-            )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:-8:-1]))
-
-
-def _choose_sheet(
-    book: "fastexcel.ExcelReader", part: FramePart, wanted: str | int | None
-) -> tuple[int, pl.DataFrame]:
-    names = book.sheet_names
+def _choose_sheet(book: _Book, part: FramePart, wanted: str | int | None) -> pl.DataFrame:
+    names = book.names
     if wanted is None:
         for position, name in enumerate(names):
-            if (text := _load(book, position, "string")).height:
+            if (text := book.text(position)).height:
                 if others := [other for other in names if other != name]:
                     part.notes.append(
                         f"Read sheet {name!r} of {part.label}. It also has {listing(others)}; "
                         "choose with --sheet."
                     )
-                return position, text
+                return text
         raise DataError(f"{part.label} is empty.")
     found = Names(names).position(wanted) if isinstance(wanted, str) else None
     if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
@@ -81,20 +103,4 @@ def _choose_sheet(
     if found is None:
         raise DataError(f"{part.label} has no sheet {wanted!r}. It has {listing(names, 20)}.")
     part.label += f", sheet {printable(names[found])}"
-    return found, _load(book, found, "string")
-
-
-def _load(book: "fastexcel.ExcelReader", sheet: int, dtype: "fastexcel.DType") -> pl.DataFrame:
-    # One type for all cells, so that none past a sample becomes null. Row 1 stays row 1.
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-    return numbered(loaded.to_polars()) if loaded.width else pl.DataFrame()
-
-
-def _with_all_digits(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """As text, fastexcel rounds a number to nine decimals and gives every date a time."""
-    exact = []
-    for cell, number in zip(text, numbers, strict=True):
-        is_rounded = (cell.cast(pl.Float64, strict=False) != number).fill_null(False)
-        cell = number.cast(pl.String).zip_with(is_rounded, cell)
-        exact.append(cell.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}"))
-    return pl.DataFrame(exact)
+    return book.text(found)
