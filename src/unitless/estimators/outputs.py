@@ -1,0 +1,87 @@
+"""Giving scaled columns back in the kind of container that they came in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from unitless.errors import DataError
+from unitless.model.scaling import Scaling
+from unitless.tables import frames
+from unitless.tables.arrays import array_table, as_array
+from unitless.tables.schema import Schema
+
+
+def scaled(
+    scaling: Scaling,
+    X: Any,
+    *,
+    inverse: bool,
+    exactly: bool = False,
+    columns: Sequence[str | int] | None = None,
+) -> Any:
+    """`exactly` asks for the fitted columns and no others."""
+    if not isinstance(X, np.ndarray | list | tuple):
+        if frames.is_frame(X):
+            return _scaled_frame(scaling, X, inverse, exactly)
+        if inverse and frames.is_series(X):
+            frame = nw.from_native(X, series_only=True).to_frame().to_native()
+            result = nw.from_native(_scaled_frame(scaling, frame, inverse, exactly))
+            return result.get_column(result.columns[0]).to_native()
+    matrix = as_array(X, "X")
+    if columns is not None and matrix.ndim == 1 and not matrix.dtype.names:
+        return scaled(scaling, matrix[:, None], inverse=inverse, columns=columns)[:, 0]
+    table = array_table(matrix)
+    if columns is not None:
+        table.schema = _named(table.schema, scaling, columns)
+    transform, positions = scaling.match(table.schema, inverse=inverse)
+    result = transform.matrix(table, positions, inverse=inverse)
+    if matrix.dtype.names:
+        changed = dict(zip(positions, result.T, strict=True))
+        fields = [changed.get(j, matrix[name]) for j, name in enumerate(matrix.dtype.names)]
+        return np.rec.fromarrays(fields, names=matrix.dtype.names)
+    if len(positions) == matrix.shape[1] and list(positions) == sorted(positions):
+        return result
+    numeric = matrix.dtype.kind in "fiub"
+    out = matrix.astype(result.dtype if numeric else object)
+    out[:, positions] = result
+    return out
+
+
+def _named(schema: Schema, scaling: Scaling, columns: Sequence[str | int]) -> Schema:
+    names = scaling.inputs.names
+    fitted = Schema(names, ("float64",) * len(names), named=True)
+    chosen = tuple(names[fitted.find(key, "columns")] for key in columns)
+    if len(set(chosen)) != len(schema.names):
+        raise DataError(
+            f"X has {len(schema.names)} columns, but `columns` names {len(set(chosen))}. "
+            "Name each once, in order."
+        )
+    return Schema(chosen, schema.kinds, named=True)
+
+
+def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool) -> Any:
+    names, inputs = frames.column_names(native), scaling.inputs
+    by_name = inputs.by_name(Schema(names, (), named=True))
+    needed = (
+        set(scaling.columns)
+        if by_name
+        else {
+            names[j] for j in map(inputs.positions.__getitem__, scaling.columns) if j < len(names)
+        }
+    )
+    table = frames.frame_table(native, needed)
+    transform, positions = scaling.match(table.schema, inverse=inverse)
+    order = list(range(len(names)))
+    if by_name:
+        present = (
+            inputs.names if exactly else [n for n in inputs.names if n in table.schema.positions]
+        )
+        extra = [] if exactly else [j for j in order if names[j] not in inputs.positions]
+        order = table.schema.require(present) + extra
+    if isinstance(table.cells, np.ndarray) and order == list(positions):
+        return frames.rebuild_matrix(native, order, transform.matrix(table, order, inverse=inverse))
+    return frames.rebuild(
+        native, order, positions, transform.columns(table, positions, inverse=inverse)
+    )

@@ -1,0 +1,163 @@
+"""`Scaler`: per-column scaling of arrays and frames."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
+
+from unitless.errors import OptionError
+from unitless.estimators.base import Estimator
+from unitless.estimators.outputs import scaled
+from unitless.fitting.scaler import fit_scaler
+from unitless.kernels.compiler import Floats
+from unitless.model.options import ScalerOptions
+from unitless.model.scaling import Scaling, ScalingSummary
+from unitless.tables.inputs import as_source, is_dask
+
+
+def _is_incremental(scaler: "Scaler") -> bool:
+    try:
+        return scaler._options().incremental
+    except OptionError:  # partial_fit itself will say what is wrong
+        return True
+
+
+class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator[Scaling]):  # type: ignore[misc]
+    """Scale each numeric column, and remember how, so that it can be repeated and undone.
+
+    Missing values are ignored in fitting and stay missing. Text, dates and booleans pass through.
+
+    Parameters
+    ----------
+    method
+        'zscore', 'minmax', 'mean', 'center', 'robust', 'maxabs', 'decimal', 'proportion', 'log',
+        'log1p', 'arctan', 'boxcox', 'yeojohnson', 'quantile', 'normal' or 'none'. Or a mapping
+        from column (name or position) to method, with '*' for the rest.
+    feature_range
+        Where 'minmax' puts the smallest and the largest value.
+    ddof
+        A standard deviation divides by the number of values less this.
+    clip
+        Keep results within the range that the training data were given.
+    with_mean
+        False divides by each scale but subtracts no centre, so that zero stays zero.
+
+    Examples
+    --------
+    >>> scaler = Scaler("minmax").fit([[2, 40], [12, 60], [22, 120]])
+    >>> scaler.transform([[7, 80]])
+    array([[0.25, 0.5 ]])
+    """
+
+    def __init__(
+        self,
+        method: str | Mapping[Any, str] = "zscore",
+        *,
+        feature_range: tuple[float, float] = (0, 1),
+        ddof: float = 0,
+        clip: bool = False,
+        with_mean: bool = True,
+    ) -> None:
+        self.method = method
+        self.feature_range = feature_range
+        self.ddof = ddof
+        self.clip = clip
+        self.with_mean = with_mean
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn each column's scale. Weights count as repeats of their rows; `y` is ignored.
+
+        >>> Scaler().fit([[1], [5]], sample_weight=[3, 1]).center_
+        array([2.])
+        """
+        self._progress = fit_scaler(as_source(X, None, sample_weight, text=False), self._options())
+        self._fitted = self._progress.scaling
+        return self
+
+    @available_if(_is_incremental)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows: the result is that of `fit` on all so far. Not for robust, power or ranks.
+
+        >>> Scaler().partial_fit([[1], [2]]).partial_fit([[6]]).center_
+        array([3.])
+        """
+        self._require_progress()
+        source = as_source(X, None, sample_weight, text=False)
+        self._progress = fit_scaler(source, self._options(), self._progress)
+        self._fitted = self._progress.scaling
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The same kind of table, with the fitted columns in fitted order and then any others.
+
+        >>> Scaler().fit([[1], [3]]).transform([[5]])
+        array([[3.]])
+        """
+        # `set_output` relabels by position, so only the fitted columns may be there.
+        configured = getattr(self, "_sklearn_output_config", {}).get("transform")
+        relabelled = (configured or get_config()["transform_output"]) != "default"
+        return self._apply(X, inverse=False, exactly=relabelled)
+
+    def inverse_transform(self, X: Any, columns: Sequence[str | int] | None = None) -> Any:
+        """Back to raw units. A frame or series may hold any of the columns; for an array that
+        holds only some, name them in `columns`.
+
+        >>> scaler = Scaler("minmax").fit([[2, 40], [22, 120]])
+        >>> scaler.inverse_transform([[0.5]], columns=[1])
+        array([[80.]])
+        """
+        return self._apply(X, inverse=True, columns=columns)
+
+    def summary(self) -> ScalingSummary:
+        """Each column's method and learnt numbers.
+
+        >>> Scaler().fit([[1], [5]]).summary()
+        Each column becomes (x − center) / scale.
+        <BLANKLINE>
+        column  method  center  scale
+        x1      zscore       3      2
+        """
+        return ScalingSummary(self.fitted_)
+
+    @property
+    def columns_(self) -> list[str]:
+        """The columns that are scaled, in the order of `center_` and `scale_`."""
+        return list(self.fitted_.columns)
+
+    @property
+    def center_(self) -> Floats:
+        return np.array([scale.center for scale in self.fitted_.scales])
+
+    @property
+    def scale_(self) -> Floats:
+        return np.array([scale.scale for scale in self.fitted_.scales])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the columns that `transform` gives: an array's are x1, x2, ….
+
+        >>> Scaler().fit([[1, 2], [3, 5]]).get_feature_names_out().tolist()
+        ['x1', 'x2']
+        """
+        names = self.fitted_.inputs.names
+        return super().get_feature_names_out(names if input_features is None else input_features)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _options(self) -> ScalerOptions:
+        return ScalerOptions.checked(
+            self.method, self.feature_range, self.ddof, self.clip, self.with_mean
+        )
+
+    def _apply(self, X: Any, **how: Any) -> Any:
+        scaling = self.fitted_
+        if not is_dask(X):
+            return scaled(scaling, X, **how)
+        from unitless.tables.partitions import map_rows
+
+        return map_rows(X, lambda part: scaled(scaling, part, **how))

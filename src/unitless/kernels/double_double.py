@@ -1,0 +1,49 @@
+"""Arithmetic on unevaluated sums (high, low) of two float64, which carry 32 digits.
+
+Each function takes numbers or lanes alike. Arrays of them have a leading axis of length two.
+"""
+
+from typing import Any, TypeAlias
+
+from unitless.kernels.compiler import Floats, inlined
+from unitless.kernels.lanes import fma
+
+Pair: TypeAlias = tuple[Any, Any]
+
+
+@inlined
+def exact_sum(a: Any, b: Any) -> Pair:
+    high = a + b
+    b_taken = high - a
+    return high, (a - (high - b_taken)) + (b - b_taken)
+
+
+@inlined
+def add(a: Pair, b: Pair) -> Pair:
+    rough, error = exact_sum(a[0], b[0])
+    error += a[1] + b[1]
+    high = rough + error
+    return high, error - (high - rough)
+
+
+@inlined
+def multiply(a: Pair, b: Pair) -> Pair:
+    high = a[0] * b[0]
+    return high, fma(a[0], b[1], fma(a[1], b[0], fma(a[0], b[0], -high)))
+
+
+@inlined
+def divide(a: Pair, b: Pair) -> Pair:
+    quotient = a[0] / b[0]
+    remainder = add(a, multiply((-quotient, 0.0), b))
+    return exact_sum(quotient, remainder[0] / b[0])
+
+
+@inlined
+def entry(matrix: Floats, i: int, j: int) -> Pair:
+    return matrix[0, i, j], matrix[1, i, j]
+
+
+@inlined
+def add_to_entry(matrix: Floats, i: int, j: int, amount: Pair) -> None:
+    matrix[0, i, j], matrix[1, i, j] = add(entry(matrix, i, j), amount)

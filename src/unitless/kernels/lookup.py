@@ -1,0 +1,62 @@
+"""Kernels that look each value up: between knots, in a bin, or in a fold."""
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats, Integers, kernel
+from unitless.kernels.lanes import greater, lesser
+
+_TOGETHER = 32  # searches that advance in step, so that their loads overlap
+
+
+def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
+    """`numpy.interp` for rising knots, without its unpredictable branches."""
+    x = np.require(x, np.float64, ["C", "W"])
+    out = np.empty(x.shape)
+    _interpolate(x.ravel(), knots, values, np.empty(_TOGETHER, np.uint64), out.ravel())
+    return out
+
+
+@kernel
+def _interpolate(x: Floats, knots: Floats, values: Floats, left: Integers, out: Floats) -> None:
+    for start in range(0, len(x), _TOGETHER):
+        these, results = x[start : start + _TOGETHER], out[start : start + _TOGETHER]
+        for i in range(len(these)):
+            left[i] = 0
+        span = len(knots) - 1
+        while span > 1:
+            half = np.uint64(span // 2)
+            for i in range(len(these)):
+                left[i] += half * np.uint64(knots[left[i] + half] <= these[i])
+            span -= span // 2
+        for i in range(len(these)):
+            a, b = left[i], left[i] + np.uint64(1)
+            share = lesser(1.0, greater(0.0, (these[i] - knots[a]) / (knots[b] - knots[a])))
+            results[i] = values[b] if share == 1 else values[a] + share * (values[b] - values[a])
+
+
+@kernel
+def add_to_bins(x: Floats, weights: Floats, low: float, high: float, bins: Floats) -> None:
+    """Each equal bin of [low, high] gains Σw, Σw·d and Σw·d², d being x's place in it, 0 to 1."""
+    for i in range(len(x)):
+        w = weights[i] if len(weights) else 1.0
+        if w > 0 and not np.isnan(x[i]):
+            place = (x[i] - low) / (high - low) * len(bins)
+            k = int(lesser(greater(place, 0.0), len(bins) - 1))
+            bins[k, 0] += w
+            bins[k, 1] += w * (place - k)
+            bins[k, 2] += w * (place - k) * (place - k)
+
+
+@kernel
+def assign_folds(start: int, seed: int, folds: int, fold_of_row: Integers) -> None:
+    """Each run of `folds` rows goes to all the folds, turned by a hash: random, yet balanced."""
+    fold = 0
+    for i in range(-(start % folds), len(fold_of_row), folds):
+        bits = np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        fold = np.int64(((bits >> np.uint64(32)) * np.uint64(folds)) >> np.uint64(32))
+        for row in range(i, i + folds):
+            fold = fold + 1 if fold + 1 < folds else 0
+            if 0 <= row < len(fold_of_row):
+                fold_of_row[row] = fold

@@ -1,0 +1,1 @@
+"""Fitted things: their predictions, their statistics and their file."""

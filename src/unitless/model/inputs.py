@@ -1,0 +1,34 @@
+"""The columns that a fit saw, and how to find them in a later table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from unitless.errors import DataError, listing
+from unitless.tables.schema import Schema
+
+
+class Inputs(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    names: tuple[str, ...]
+    named: bool  # False for an array, whose columns are only called x1, x2, …
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def by_name(self, schema: Schema) -> bool:
+        """Names decide if both sides have them. An array's x1, x2, … count if the frame uses them."""
+        return schema.named and (self.named or any(name in self.positions for name in schema.names))
+
+    def find(self, names: Sequence[str], schema: Schema, owner: str) -> Sequence[int]:
+        """The positions in `schema` of some of these columns."""
+        if self.by_name(schema):
+            return schema.require(names)
+        if len(schema.names) != len(self.names):
+            raise DataError(
+                f"X has {len(schema.names)} features, but {owner} is expecting {len(self.names)} "
+                f"features as input. Give {listing(self.names)} in that order, or a frame with "
+                "those names."
+            )
+        return [self.positions[name] for name in names]

@@ -1,0 +1,102 @@
+"""A fitted scaler."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from unitless.display import Grid, Page, Part, figure
+from unitless.errors import DataError, listing
+from unitless.model.inputs import Inputs
+from unitless.model.options import ScalerOptions
+from unitless.scaling.scale import Scale
+from unitless.scaling.transform import Transform
+from unitless.scaling.warps import BoxCox, Knots, YeoJohnson
+from unitless.spelling import Spelling
+from unitless.tables.schema import Schema
+
+
+class Scaling(Struct, frozen=True, dict=True, tag="scaler", forbid_unknown_fields=True):
+    options: ScalerOptions
+    inputs: Inputs
+    scales: tuple[Scale, ...]  # the other inputs pass through
+    spelling: Spelling | None = None  # of the training file
+
+    def __post_init__(self) -> None:
+        if not all(scale.column in self.inputs.positions for scale in self.scales):
+            raise ValueError("a scale is of a column that isn't among the inputs")
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [scale.column for scale in self.scales]
+
+    @cached_property
+    def _whole(self) -> Transform:
+        return Transform(self.scales)
+
+    def match(self, schema: Schema, *, inverse: bool = False) -> tuple[Transform, Sequence[int]]:
+        """What to apply to a table, and to which columns. An inverse takes any that are named."""
+        transform, names = self._whole, self.columns
+        if inverse and self.inputs.by_name(schema):
+            scales = [scale for scale in self.scales if scale.column in schema.positions]
+            if self.scales and not scales:
+                raise DataError(
+                    f"None of the columns {listing(schema.names)} was scaled. Name them after the "
+                    f"fitted ones: {listing(names)}."
+                )
+            transform, names = Transform(scales), [scale.column for scale in scales]
+        positions = self.inputs.find(names, schema, "Scaler")
+        for position in positions:
+            if schema.kinds[position] in ("date", "other"):
+                raise DataError(
+                    f"Column {schema.names[position]!r} held numbers in fitting, and doesn't now. "
+                    "Convert it to numbers."
+                )
+        return transform, positions
+
+
+class ScalingSummary(Page):
+    """Each column's method and learnt numbers."""
+
+    def __init__(self, scaling: Scaling) -> None:
+        self._scaling = scaling
+
+    def to_dict(self) -> dict[str, Any]:
+        scales = {scale.column: to_builtins(scale) for scale in self._scaling.scales}
+        return {"scales": scales, "passed_through": self._passed()}
+
+    def parts(self) -> list[Part]:
+        rows = [
+            [s.column, s.method, figure(s.center, 10), figure(s.scale, 10), _details(s)]
+            for s in self._scaling.scales
+        ]
+        header = ["column", "method", "center", "scale", "also" * any(row[4] for row in rows)]
+        warped = any(scale.warp for scale in self._scaling.scales)
+        formula = "(f(x) − center) / scale, f being the method's curve" if warped else ""
+        parts: list[Part] = [
+            f"Each column becomes {formula or '(x − center) / scale'}.",
+            Grid(header, rows, words=(0, 1, 4)),
+        ]
+        if passed := self._passed():
+            parts.append(f"Passed through unchanged: {listing(passed, 30)}.")
+        return parts
+
+    def _passed(self) -> list[str]:
+        scaled = set(self._scaling.columns)
+        return [name for name in self._scaling.inputs.names if name not in scaled]
+
+
+def _details(scale: Scale) -> str:
+    warp, details = scale.warp, []
+    if isinstance(warp, BoxCox | YeoJohnson):
+        mirrored = isinstance(warp, YeoJohnson) and warp.side < 0
+        details.append(f"power {figure(2 - warp.power if mirrored else warp.power)}")
+    if isinstance(warp, Knots):
+        ends = f"{figure(warp.inputs[0])} to {figure(warp.inputs[-1])}"
+        details.append(f"{len(warp.inputs)} knots from {ends}")
+    if scale.offset:
+        details.append(f"plus {figure(scale.offset)}")
+    if scale.bounds:
+        details.append(f"clipped to [{figure(scale.bounds[0])}, {figure(scale.bounds[1])}]")
+    return ", ".join(details)

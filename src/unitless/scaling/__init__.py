@@ -1,0 +1,1 @@
+"""Scaling methods, and the fitted scales (warp(x) − center) / scale + offset that they give."""

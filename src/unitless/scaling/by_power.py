@@ -1,0 +1,111 @@
+"""The maximum-likelihood power of Box-Cox and Yeo-Johnson.
+
+The likelihood depends on the rows only through sums of smooth functions of t = ±log|x|. So one
+pass puts t into narrow bins, and the search runs on two points for each bin that have its weight,
+mean and variance.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from unitless.kernels.compiler import Floats
+from unitless.kernels.lookup import add_to_bins
+from unitless.scaling.study import Finding, Subject
+from unitless.scaling.warps import BoxCox, YeoJohnson
+from unitless.summaries.moments import Stats
+from unitless.tables.table import Table
+
+_BINS = 1024
+_CACHED_ROWS = 2**15
+# A power that flattens one end of the data by more than e^16 would leave under nine digits for
+# the inverse, so the search stops there.
+_FLATTEST = 16.0
+
+
+def box_cox(subject: Subject) -> list[Finding]:
+    return _fit(subject, lambda stats: BoxCox(1.0, stats.low))
+
+
+def yeo_johnson(subject: Subject) -> list[Finding]:
+    def start(stats: Stats) -> YeoJohnson:
+        if stats.high <= 0:
+            return YeoJohnson(1.0, abs(stats.high), -1)
+        return YeoJohnson(1.0, max(stats.low, 0.0), 1)
+
+    return _fit(subject, start)
+
+
+def _signed_log(warp: BoxCox | YeoJohnson, x: Floats) -> Floats:
+    t: Floats = warp.logarithm(x) if isinstance(warp, BoxCox) else np.subtract(*warp.logarithms(x))
+    return t
+
+
+def _fit(subject: Subject, start: Callable[[Stats], BoxCox | YeoJohnson]) -> list[Finding]:
+    positions, prepare = subject.positions, subject.prepare
+    warps = list(map(start, subject.stats))
+    spans = [
+        sorted(_signed_log(warp, np.array([stats.low, stats.high])).tolist())
+        for warp, stats in zip(warps, subject.stats, strict=True)
+    ]
+
+    def summarise(chunk: Table) -> Floats:
+        chunk, bins = prepare(chunk), np.zeros((len(positions), _BINS, 3))
+        block = chunk.numbers(positions)
+        for row in range(0, chunk.rows, _CACHED_ROWS):
+            stop = row + _CACHED_ROWS
+            weights = np.empty(0) if chunk.weights is None else chunk.weights[row:stop]
+            for j, values in enumerate(block.slice(row, stop).copy()):
+                with np.errstate(all="ignore"):  # a row of no weight may be outside the domain
+                    add_to_bins(_signed_log(warps[j], values), weights, *spans[j], bins[j])
+        return bins
+
+    bins = subject.source.fold(summarise, np.add)
+    return [
+        Finding(replace(warp, power=_best_power(*_points(column, span), span)))
+        for warp, column, span in zip(warps, bins, spans, strict=True)
+    ]
+
+
+def _points(bins: Floats, span: Sequence[float]) -> tuple[Floats, Floats]:
+    used = bins[:, 0].nonzero()[0]
+    weight, mean, mean_square = bins[used, 0], *(bins[used, 1:] / bins[used, :1]).T
+    spread = np.sqrt(np.maximum(mean_square - mean * mean, 0))
+    places = np.concatenate((used + mean - spread, used + mean + spread)) / _BINS
+    t = np.clip(span[0] + places * (span[1] - span[0]), *span)
+    return t, np.tile(weight / (2 * weight.sum()), 2)
+
+
+def _best_power(t: Floats, shares: Floats, span: Sequence[float]) -> float:
+    """Maximise (λ − 1)·mean(t) − ½·log var(ψ), which is concave, by the root of its slope."""
+    from scipy.optimize import brentq  # slow to import, and only these two methods need it
+
+    below, above = -span[0], span[1]
+    reach = max(above, below)
+    size, sign = (
+        abs(t) / reach,
+        np.sign(t),
+    )  # in units of `reach`, so that nothing under- or overflows
+    mean_t = (shares * t).sum() / reach
+
+    def slope(scaled_power: float) -> float:
+        u = np.where(t >= 0, scaled_power, 2 * reach - scaled_power) * size
+        tiny = abs(u) < 1e-3
+        v = np.where(tiny, 1.0, u)
+        grown = np.expm1(v)
+        # ψ = t·(eᵘ − 1)/u and its derivative in λ, by their series where u is near 0
+        psi = sign * size * np.where(tiny, 1 + u * (1 / 2 + u * (1 / 6 + u / 24)), grown / v)
+        series = 1 / 2 + u * (1 / 3 + u * (1 / 8 + u / 30))
+        change = size * size * np.where(tiny, series, (v * grown + v - grown) / (v * v))
+        psi -= (shares * psi).sum()
+        return float(mean_t - (shares * psi * change).sum() / (shares * psi * psi).sum())
+
+    least, most = -_FLATTEST / above, min(1 + _FLATTEST / above, 300 / above)
+    if below > 0:
+        least, most = max(least, 1 - _FLATTEST / below), min(most, 2 + _FLATTEST / below)
+    if slope(least * reach) <= 0:
+        return least
+    if slope(most * reach) >= 0:
+        return most
+    return float(brentq(slope, least * reach, most * reach, xtol=1e-13)) / reach

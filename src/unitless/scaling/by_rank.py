@@ -1,0 +1,83 @@
+"""Quartiles, and the knots that carry ranks to a uniform or a Gaussian shape."""
+
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from unitless.kernels.compiler import Floats
+from unitless.kernels.threads import in_parallel, thread_count
+from unitless.scaling.study import Finding, Subject
+from unitless.scaling.warps import Knots
+from unitless.summaries.ranks import Ranks
+from unitless.tables.table import Table
+
+KNOTS = 1000
+_EXACT_CELLS = 2**21  # a streamed table keeps all its values up to this many
+_GAUSSIAN = NormalDist()
+
+
+def quartiles(subject: Subject) -> list[Finding]:
+    shares = np.array([0.25, 0.5, 0.75])
+    return _from_ranks(subject, lambda r: Finding(quartiles=tuple(r.quantiles(shares).tolist())))
+
+
+def uniform_knots(subject: Subject) -> list[Finding]:
+    def find(ranks: Ranks) -> Finding:
+        shares = np.linspace(0, 1, min(round(ranks.repeats), KNOTS))
+        inputs, outputs = _without_ties(ranks.quantiles(shares), shares)
+        return Finding(Knots(inputs, tuple(outputs.tolist())))
+
+    return _from_ranks(subject, find)
+
+
+def gaussian_knots(subject: Subject) -> list[Finding]:
+    """The i-th of n values goes to Φ⁻¹((i − ½) / n). Many values get knots evenly spaced in z."""
+
+    def find(ranks: Ranks) -> Finding:
+        n = min(ranks.repeats, 1e12)
+        if n <= KNOTS:
+            shares = np.linspace(0, 1, round(n))
+        else:
+            scores = np.linspace(1, -1, KNOTS) * _GAUSSIAN.inv_cdf(0.5 / n)
+            below = np.array(list(map(_GAUSSIAN.cdf, scores.tolist())))
+            shares = np.concatenate(([0], (below[1:-1] * n - 0.5) / (n - 1), [1]))
+        inputs, shares = _without_ties(ranks.quantiles(shares), shares)
+        below = (shares * (n - 1) + 0.5) / n
+        return Finding(Knots(inputs, tuple(map(_GAUSSIAN.inv_cdf, below.tolist()))))
+
+    return _from_ranks(subject, find)
+
+
+def _without_ties(values: Floats, shares: Floats) -> tuple[tuple[float, ...], Floats]:
+    """Equal values take the middle of their ranks, which keeps the map invertible."""
+    distinct, first, count = np.unique(values, return_index=True, return_counts=True)
+    return tuple(distinct.tolist()), (shares[first] + shares[first + count - 1]) / 2
+
+
+def _from_ranks(subject: Subject, find: Callable[[Ranks], Finding]) -> list[Finding]:
+    positions, prepare = subject.positions, subject.prepare
+    if not isinstance(subject.source, Table):
+        exact = _EXACT_CELLS // len(positions)
+
+        def summarise(chunk: Table) -> list[Any]:
+            chunk = prepare(chunk)
+            return [Ranks.of(values, chunk.weights) for values in chunk.numbers(positions).copy()]
+
+        return subject.source.fold(
+            summarise,
+            lambda ours, theirs: [a.merge(b, exact) for a, b in zip(ours, theirs, strict=True)],
+            lambda merged: list(map(find, merged)),
+        )
+
+    # In memory a few whole columns are sorted at a time, so the quantiles are exact.
+    table = prepare(subject.source)
+    step = min(8, -(-len(positions) // thread_count()))
+
+    def study(first: int) -> list[Finding]:
+        columns = table.numbers(positions[first : first + step]).copy()
+        return [find(Ranks.of(values, table.weights)) for values in columns]
+
+    groups = in_parallel(study, range(0, len(positions), step))
+    return [finding for group in groups for finding in group]

@@ -1,0 +1,62 @@
+"""One column's fitted scale."""
+
+from math import isfinite
+
+import numpy as np
+from msgspec import Struct
+
+from unitless.errors import DataError
+from unitless.scaling.methods import METHODS, Facts, Placement
+from unitless.scaling.warps import Warp
+
+
+class Scale(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """z = (warp(x) − center) / scale + offset, kept within `bounds` if there are any."""
+
+    column: str
+    method: str
+    center: float
+    scale: float
+    offset: float = 0.0
+    warp: Warp | None = None
+    bounds: tuple[float, float] | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS or not self.scale > 0:
+            raise ValueError("a scale needs a known method and a positive divisor")
+
+    @property
+    def term(self) -> str:
+        """The warped column's name: `area`, or `log(area)`."""
+        return f"{self.method}({self.column})" if self.warp else self.column
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        """A column of the affine kernel's parameters."""
+        return self.center, self.scale, self.offset, *(self.bounds or (-np.inf, np.inf))
+
+
+def place(
+    column: str, name: str, warp: Warp | None, facts: Facts, *, centred: bool, clip: bool = False
+) -> Scale:
+    """Finish a method, given the facts of the warped column."""
+    method, stats = METHODS[name], facts.stats
+    if stats.weight == 0:
+        return Scale(column, name, 0.0, 1.0, warp=warp)
+    center, scale, offset = method.place(facts) if method.place else Placement()
+    if stats.constant and method.centres:
+        # What is left after centring is rounding noise, and must stay small in any unit.
+        center, scale = stats.mean, stats.size if stats.high > stats.low else 1.0
+    if not centred:
+        center = offset = 0.0
+    scale = scale or 1.0
+    if not (isfinite(center) and isfinite(scale)):
+        raise DataError(
+            f"Column {column!r} reaches {stats.size:g}, which overflows in {name}. "
+            "Divide it by a power of ten first."
+        )
+    bounds = None
+    if clip:
+        ends = [(end - center) / scale + offset for end in (stats.low, stats.high)]
+        bounds = facts.feature_range if name == "minmax" and centred else (ends[0], ends[1])
+    return Scale(column, name, center, scale, offset, warp, bounds)

@@ -1,0 +1,28 @@
+"""What some methods must learn from the rows, beyond their moments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from unitless.scaling.warps import Warp
+from unitless.summaries.moments import Stats
+from unitless.tables.source import Source
+from unitless.tables.table import Table
+
+
+class Finding(NamedTuple):
+    warp: Warp | None = None
+    quartiles: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Columns that vary, and whose values are all in the method's domain."""
+
+    source: Source
+    positions: Sequence[int]
+    stats: Sequence[Stats]
+    prepare: Callable[[Table], Table]  # gives a weight of zero to rows that don't count
+
+
+Study: TypeAlias = Callable[[Subject], list[Finding]]

@@ -1,0 +1,137 @@
+"""The few non-linear maps that scaling methods start with.
+
+Each `apply` is written against a namespace of functions, so that one formula serves NumPy here
+and SQL and ONNX in the exports.
+"""
+
+from functools import cached_property
+from math import exp, log1p, pi
+from types import SimpleNamespace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from unitless.kernels.compiler import Floats
+from unitless.kernels.lookup import interpolate
+
+NUMPY = SimpleNamespace(
+    log=np.log,
+    log1p=np.log1p,
+    expm1=np.expm1,
+    arctan=np.arctan,
+    maximum=np.maximum,  # of a column and a number; missing stays missing
+    interpolate=interpolate,
+)
+
+
+class _Warp(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
+    """The tag names the warp in a model file."""
+
+
+class Log(_Warp, frozen=True):
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        return math.log(x)
+
+    def invert(self, t: Floats) -> Floats:
+        return np.exp(t)
+
+
+class Log1p(_Warp, frozen=True):
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        return math.log1p(x)
+
+    def invert(self, t: Floats) -> Floats:
+        return np.expm1(t)
+
+
+class Arctan(_Warp, frozen=True):
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        return math.arctan(x)
+
+    def invert(self, t: Floats) -> Floats:
+        return np.where(abs(t) <= pi / 2, np.tan(t), np.nan)
+
+
+class BoxCox(_Warp, frozen=True):
+    """((x / pivot)^power − 1) / power.
+
+    The usual (x^power − 1) / power differs only by a shift and a factor, which the z-score that
+    follows removes; but it rounds to a constant when x^power is far from 1.
+    """
+
+    power: float
+    pivot: float
+
+    def logarithm(self, x: Any, math: Any = NUMPY) -> Any:
+        return math.log(x / self.pivot)
+
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        return _raised(self.logarithm(x, math), self.power, math)
+
+    def invert(self, t: Floats) -> Floats:
+        return self.pivot * np.exp(_lowered(t, self.power))
+
+
+class YeoJohnson(_Warp, frozen=True):
+    """Box-Cox of 1 + x above zero and, with 2 − power, of 1 − x below; measured from `pivot`.
+
+    A column with no positive value is mirrored, so that its pivot is at or above zero too.
+    """
+
+    power: float
+    pivot: float
+    side: Literal[1, -1]
+
+    def logarithms(self, x: Any, math: Any = NUMPY) -> tuple[Any, Any]:
+        above = math.maximum(x if self.side > 0 else -x, 0.0)
+        below = math.maximum(-x if self.side > 0 else x, 0.0)
+        return math.log1p((above - self.pivot) / (1 + self.pivot)), math.log1p(below)
+
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        above, below = self.logarithms(x, math)
+        t = _raised(above, self.power, math) - self._gain * _raised(below, 2 - self.power, math)
+        return t if self.side > 0 else -t
+
+    def invert(self, t: Floats) -> Floats:
+        t, at_zero = self.side * t, _raised(-log1p(self.pivot), self.power, NUMPY)
+        above = self.pivot + (1 + self.pivot) * np.expm1(_lowered(t, self.power))
+        below = -np.expm1(_lowered((at_zero - t) / self._gain, 2 - self.power))
+        return self.side * np.where(t >= at_zero, above, below)
+
+    @property
+    def _gain(self) -> float:
+        """(1 + pivot)^−power, by which measuring from the pivot stretched the upper branch."""
+        return exp(min(-self.power * log1p(self.pivot), 700))
+
+
+class Knots(_Warp, frozen=True, dict=True):
+    """Straight lines between rising knots, and level beyond the ends."""
+
+    inputs: tuple[float, ...]
+    outputs: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not 2 <= len(self.inputs) == len(self.outputs):
+            raise ValueError("inputs and outputs must be two or more pairs")
+
+    def apply(self, x: Any, math: Any = NUMPY) -> Any:
+        return math.interpolate(x, *self._arrays)
+
+    def invert(self, t: Floats) -> Floats:
+        return interpolate(t, *self._arrays[::-1])
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.inputs), np.array(self.outputs)
+
+
+Warp: TypeAlias = Log | Log1p | Arctan | BoxCox | YeoJohnson | Knots
+
+
+def _raised(logarithm: Any, power: float, math: Any) -> Any:
+    return math.expm1(logarithm * power) / power if power else logarithm
+
+
+def _lowered(t: Floats, power: float) -> Floats:
+    return np.log1p(t * power) / power if power else t

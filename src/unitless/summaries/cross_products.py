@@ -1,0 +1,150 @@
+"""Weighted sums of products of a table's columns: all that least squares needs of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from unitless.kernels import algebra
+from unitless.kernels.compiler import Floats
+from unitless.kernels.cross_products import HIGH, LOW, SHIFT, UNIT, Rows, sum_products
+from unitless.summaries.moments import Stats, safe_units
+
+_UNMEASURED = np.array([[np.nan], [1.0], [np.inf], [-np.inf]])
+
+
+class Level(NamedTuple):
+    """The indicator of one level of a factor; None is the level of its missing cells."""
+
+    factor: int
+    label: str | None
+
+
+Indicator = Level | int  # a number stands for the missing cells of that numeric column
+
+
+@dataclass(frozen=True)
+class CrossProducts:
+    """In double-double, of [1, (x − shift)·unit for each column, indicators]. Missing x count as 0."""
+
+    sums: Floats
+    frame: Floats  # shift, unit, low and high of each column
+    indicators: tuple[Indicator, ...]
+    missing: dict[int, int]  # cells, in the columns that lack any
+    precise: bool  # False if the products of a tile were summed in float64
+
+    @classmethod
+    def of(
+        cls, rows: Rows, levels: Sequence[Level] = (), *, precise: bool = True, required: int = 0
+    ) -> "CrossProducts | None":
+        """None if one of the last `required` columns has a missing cell."""
+        frame = _UNMEASURED.repeat(rows.block.width, axis=1)
+        result = sum_products(rows, frame, precise=precise, required=required)
+        if result and _mend(frame, result[0], precise):
+            result = sum_products(rows, frame, precise=precise)
+        if result is None:
+            return None
+        sums, incomplete, counts = result
+        missing = dict(zip(incomplete.tolist(), counts.tolist(), strict=True))
+        return cls(sums, frame, (*levels, *missing), missing, precise)
+
+    @property
+    def width(self) -> int:
+        return len(self.frame[SHIFT])
+
+    @property
+    def weight(self) -> float:
+        return float(self.sums[0, 0, 0])
+
+    def places(self) -> dict[Indicator, int]:
+        return {key: place for place, key in enumerate(self.indicators, 1 + self.width)}
+
+    def columns(self) -> list[Stats]:
+        """The moments of each column's cells that are present."""
+        dense = slice(1, 1 + self.width)
+        covariance = np.empty((self.width, self.width))
+        algebra.centre(self.sums[:, : dense.stop, : dense.stop].copy(), covariance)
+        whole, places, stats = self.weight, self.places(), []
+        rows = np.vstack((self.frame, self.sums[0, 0, dense], covariance.diagonal())).T.tolist()
+        for j, (shift, unit, low, high, total, variance) in enumerate(rows):
+            weight = whole
+            if j in self.missing:
+                weight -= float(self.sums[0, 0, places[j]])
+                if low > high or weight <= 0:
+                    stats.append(Stats(0.0, 0.0, 0.0, np.inf, -np.inf))
+                    continue
+                # The gaps counted as zeros, which added to the variance.
+                variance = (
+                    (variance - total * total * (1 / weight - 1 / whole) / whole) * whole / weight
+                )
+            mean = min(max(shift + total / weight / unit, low), high)
+            spread = sqrt(max(variance, 0)) / unit if low < high else 0.0
+            stats.append(Stats(weight, mean, spread, low, high))
+        return stats
+
+    def merge(self, other: "CrossProducts") -> "CrossProducts":
+        frame = self.frame.copy()
+        frame[SHIFT] = np.where(self.frame[LOW] < np.inf, frame[SHIFT], other.frame[SHIFT])
+        frame[LOW] = np.minimum(frame[LOW], other.frame[LOW])
+        frame[HIGH] = np.maximum(frame[HIGH], other.frame[HIGH])
+        frame[UNIT] = safe_units(frame[LOW], frame[HIGH])
+        indicators = tuple(dict.fromkeys(self.indicators + other.indicators))
+        sums = self.expressed_in(frame, indicators)
+        algebra.add_matrix(sums, other.expressed_in(frame, indicators), 1.0)
+        missing = self.missing | {j: n + self.missing.get(j, 0) for j, n in other.missing.items()}
+        return CrossProducts(sums, frame, indicators, missing, self.precise and other.precise)
+
+    def without_factors(self, factors: frozenset[int]) -> "CrossProducts":
+        kept = [k for k in self.indicators if not isinstance(k, Level) or k.factor not in factors]
+        if len(kept) == len(self.indicators):
+            return self
+        return replace(self, sums=self.expressed_in(self.frame, kept), indicators=tuple(kept))
+
+    def expressed_in(self, frame: Floats, indicators: Sequence[Indicator]) -> Floats:
+        """A copy of the sums for other shifts and units, and another list of indicators."""
+        sums, places = self.sums.copy(), self.places()
+        shift, unit, present = frame[SHIFT], frame[UNIT], self.frame[LOW] < np.inf
+        if (unit != self.frame[UNIT]).any():
+            exponents = np.zeros(len(sums[0]), np.int32)
+            exponents[1 : 1 + self.width] = np.frexp(unit)[1] - np.frexp(self.frame[UNIT])[1]
+            sums = np.ldexp(sums, exponents + exponents[:, None])
+        # x − new = (x − old) + (old − new)·(1 − missing)
+        moved = ((shift != self.frame[SHIFT]) & present).nonzero()[0]
+        amounts = np.array((self.frame[SHIFT, moved], shift[moved])) * unit[moved]
+        algebra.add_columns(sums, 1 + moved, np.zeros_like(moved), amounts)
+        if gaps := [k for k, j in enumerate(moved.tolist()) if j in self.missing]:
+            sources = np.array([places[j] for j in moved[gaps].tolist()])
+            algebra.add_columns(sums, 1 + moved[gaps], sources, amounts[::-1, gaps].copy())
+        if tuple(indicators) == self.indicators:
+            return sums
+        order = np.array([*range(1 + self.width), *(places.get(key, -1) for key in indicators)])
+        sums = sums.take(order, axis=1).take(order, axis=2)
+        sums[:, order < 0] = sums[:, :, order < 0] = 0
+        return sums
+
+
+def _mend(frame: Floats, sums: Floats, precise: bool) -> bool:
+    """Shifts and units were guessed from the first rows. Correct any that the rest proved wrong."""
+    shift, unit, low, high = frame
+    units = safe_units(low, high)
+    if extreme := bool((units != 1).any()):
+        unit[:] = units
+    with np.errstate(all="ignore"):
+        nearest, farthest = np.maximum(low, -high), np.maximum(-low, high)
+        if precise:  # x − shift is exact within a factor of two, and needed only well within it
+            exact = (nearest >= abs(shift) / 2) & (farthest <= 2 * abs(shift))
+            tight = (farthest <= 1.1 * nearest) & (nearest > 0) & (low <= high)
+            wrong = np.where(shift == 0, tight, ~exact)
+            better = np.where(tight, low, 0.0)
+        else:  # float64 sums lose digits unless the shift is near the mean
+            columns = slice(1, 1 + len(shift))
+            mean = sums[0, 0, columns] / sums[0, 0, 0]
+            wrong = mean * mean > 0.8 * sums[0].diagonal()[columns] / sums[0, 0, 0]
+            better = np.where(np.isfinite(mean), shift + mean, low / 2 + high / 2)
+            wrong |= ~np.isfinite(shift)
+    if not (extreme or wrong.any()):
+        return False
+    shift[wrong] = better[wrong]
+    return True

@@ -1,0 +1,100 @@
+"""The weight, mean, spread and range of each column."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from unitless.kernels import moments as kernel
+from unitless.kernels.block import Block
+from unitless.kernels.compiler import Floats
+
+EPSILON = 2.0**-52
+_SAFE_EXPONENT = 100  # values within 2^±100 can be squared and summed as they are
+
+
+class Stats(NamedTuple):
+    """One column's share of `Moments`."""
+
+    weight: float
+    mean: float
+    spread: float
+    low: float
+    high: float
+
+    @property
+    def size(self) -> float:
+        return max(-self.low, self.high, 0.0)
+
+    @property
+    def constant(self) -> bool:
+        """Whether the values differ by no more than their rounding. True of an empty column."""
+        return self.high - self.low <= 4 * EPSILON * self.size
+
+
+def safe_units(low: Floats, high: Floats) -> Floats:
+    """Powers of two that keep squares from overflowing or vanishing; 1 for ordinary columns."""
+    exponents = np.frexp(np.maximum(-low, high))[1]
+    if abs(exponents).max(initial=0) <= _SAFE_EXPONENT:
+        return np.ones(len(low))
+    return np.ldexp(1.0, np.where(abs(exponents) > _SAFE_EXPONENT, -exponents.clip(-1000, 1000), 0))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean is `anchor + offset`, which keeps its digits when the spread is tiny beside it."""
+
+    weight: Floats  # of the cells that are present
+    anchor: Floats
+    offset: Floats
+    spread: Floats  # the standard deviation, with divisor `weight`
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, block: Block, weights: Floats | None = None) -> "Moments":
+        """If a column has an infinity, only the range can be relied on."""
+        with np.errstate(all="ignore"):
+            first = cls._about(block, weights, np.full(block.width, np.nan), np.ones(block.width))
+            units = safe_units(first.low, first.high)
+            poorly_anchored = (abs(first.offset) > 2 * first.spread) & (first.low < first.high)
+            if not (poorly_anchored | (units != 1)).any():
+                return first
+            middle = np.nan_to_num(first.low / 2 + first.high / 2)
+            if (units != 1).any():
+                first = cls._about(block, weights, middle, units)
+            return cls._about(block, weights, first.mean, units)
+
+    @classmethod
+    def _about(cls, block: Block, weights: Floats | None, shift: Floats, unit: Floats) -> "Moments":
+        sums = kernel.power_sums(block, weights, shift, unit)
+        weight, low, high = sums[kernel.WEIGHT], sums[kernel.LOW], sums[kernel.HIGH]
+        mean, mean_square = np.where(low < high, sums[kernel.SUM :] / weight, 0.0)
+        spread = np.sqrt(np.maximum(mean_square - mean * mean, 0)) / unit
+        anchor = np.where(low < high, sums[kernel.SHIFT], np.where(low == high, low, 0.0))
+        return cls(weight, anchor, mean / unit, spread, low, high)
+
+    @property
+    def mean(self) -> Floats:
+        return self.anchor + self.offset
+
+    def merge(self, other: "Moments") -> "Moments":
+        """Chan's formula, written with `hypot` so that nothing is squared."""
+        weight = self.weight + other.weight
+        ours, theirs = (each.weight / np.where(weight > 0, weight, 1) for each in (self, other))
+        anchor = np.where(ours >= theirs, self.anchor, other.anchor)
+        our_offset, their_offset = ((each.anchor - anchor) + each.offset for each in (self, other))
+        within = np.hypot(np.sqrt(ours) * self.spread, np.sqrt(theirs) * other.spread)
+        between = np.sqrt(ours * theirs) * (their_offset - our_offset)
+        return Moments(
+            weight,
+            anchor,
+            ours * our_offset + theirs * their_offset,
+            np.hypot(within, between),
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+        )
+
+    def columns(self) -> list[Stats]:
+        rows = np.array((self.weight, self.mean, self.spread, self.low, self.high)).T.tolist()
+        return list(map(Stats._make, rows))

@@ -1,0 +1,1 @@
+"""Rows from anywhere, as a replayable `Source` of in-memory `Table` chunks."""

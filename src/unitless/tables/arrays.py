@@ -1,0 +1,52 @@
+"""Lists and NumPy arrays as tables."""
+
+from typing import Any
+
+import numpy as np
+
+from unitless.errors import DataError
+from unitless.kernels.block import Array
+from unitless.tables.cells import number_kind, read_cells
+from unitless.tables.schema import Schema, matrix_schema
+from unitless.tables.table import Table
+
+
+def as_array(data: Any, what: str) -> Array:
+    if type(data) is np.ndarray:
+        return data
+    if hasattr(data, "tocsr"):
+        raise DataError(f"{what} is sparse, which isn't supported yet. Pass {what}.toarray().")
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(data.mask, np.nan if data.dtype.kind in "fiub" else None, data.data)  # type: ignore[arg-type]
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise DataError(
+            f"The rows of {what} differ in length. Give each the same columns, with NaN for gaps."
+        ) from None
+    # NumPy would turn the numbers of a mixed list into text.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "SU" else array
+
+
+def array_table(data: Any) -> Table:
+    matrix = as_array(data, "X")
+    if matrix.ndim == 1 and matrix.dtype.names:
+        return _column_table(matrix.dtype.names, [matrix[n] for n in matrix.dtype.names], True)
+    if matrix.ndim != 2:
+        raise DataError(
+            f"X must have rows and columns, but its shape is {matrix.shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    rows, width = matrix.shape
+    if width == 0:
+        raise DataError(
+            f"X has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        )
+    if kind := number_kind(matrix.dtype):
+        return Table(matrix_schema(width, kind), rows, matrix)
+    return _column_table(matrix_schema(width, "other").names, list(matrix.T), False)
+
+
+def _column_table(names: tuple[str, ...], columns: list[Array], named: bool) -> Table:
+    kinds, cells = zip(*map(read_cells, columns, names), strict=True)
+    return Table(Schema(names, kinds, named), len(columns[0]), cells)

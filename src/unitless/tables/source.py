@@ -1,0 +1,38 @@
+"""What fitting needs of a table, wherever its rows are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+from unitless.kernels.threads import merge_in_tree
+from unitless.tables.schema import Schema
+
+if TYPE_CHECKING:
+    from unitless.tables.table import Table
+
+Summary = TypeVar("Summary")
+
+
+class Source(ABC):
+    """Rows that can be read again and again, in the same chunks each time."""
+
+    __slots__ = ()
+    schema: Schema
+
+    @abstractmethod
+    def tables(self) -> Iterator["Table"]:
+        """The rows in order, as at least one table."""
+
+    def fold(
+        self,
+        summarise: Callable[["Table"], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        finish: Callable[[Summary], Summary] | None = None,
+    ) -> Summary:
+        """Summarise each chunk and merge the summaries. `finish` runs where the last merge did."""
+        merged = merge_in_tree(merge, (table.fold(summarise, merge) for table in self.tables()))
+        return finish(merged) if finish else merged
+
+    def numbered(self) -> "Source":
+        """The same rows, in chunks that know their position in the whole."""
+        return self

@@ -1,0 +1,40 @@
+"""A table too large for memory, as frames that are made anew for each pass."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from unitless.tables.inputs import as_table
+from unitless.tables.source import Source
+from unitless.tables.table import Table, row_number
+
+
+class Stream(Source):
+    """`empty` is a Polars frame with the columns of all the others; one of them may be `target`."""
+
+    def __init__(
+        self,
+        frames: Callable[[], Iterable[Any]],
+        empty: Any,
+        target: str | None = None,
+        locate: Callable[[int], str] = row_number,
+    ) -> None:
+        self._frames, self._empty, self._target, self._locate = frames, empty, target, locate
+        self.schema = self._table(empty).schema
+
+    def tables(self) -> Iterator[Table]:
+        start = 0
+        for frame in self._frames():
+            if len(frame):
+                yield self._table(frame, start)
+                start += len(frame)
+        if start == 0:
+            yield self._table(self._empty)
+
+    def _table(self, frame: Any, start: int = 0) -> Table:
+        if self._target is None:
+            table = as_table(frame)
+        else:
+            features = [column for column in frame.iter_columns() if column.name != self._target]
+            table = as_table(type(frame)(features), frame.get_column(self._target))
+        table.start, table.locate = start, self._locate
+        return table

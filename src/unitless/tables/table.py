@@ -1,0 +1,148 @@
+"""Rows in memory: a caller's array or frame, or one chunk of any source."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitless.errors import DataError
+from unitless.kernels.block import Array, Block
+from unitless.kernels.compiler import Flags, Floats
+from unitless.kernels.threads import in_parallel, merge_in_tree
+from unitless.tables.cells import Cells, Labels
+from unitless.tables.schema import TARGET, Schema
+from unitless.tables.source import Source, Summary
+
+# A chunk is a sixteenth of the table, within these numbers of cells: enough work to hide Python's
+# share, and little enough that converting one takes no memory to speak of.
+_FEWEST_CELLS, _MOST_CELLS = 2**17, 2**22
+
+
+def row_number(position: int) -> str:
+    return f"row {position}"
+
+
+@dataclass(slots=True)
+class Table(Source):
+    schema: Schema
+    rows: int
+    cells: Array | Sequence[Cells | None]  # a numeric matrix, or columns; None if not needed
+    target: Array | None = None
+    weights: Floats | None = None
+    start: int = 0  # the position of the first row in the whole source
+    locate: Callable[[int], str] = row_number  # words for such a position
+
+    def tables(self) -> Iterator["Table"]:
+        yield self
+
+    def fold(
+        self,
+        summarise: Callable[["Table"], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        finish: Callable[[Summary], Summary] | None = None,
+    ) -> Summary:
+        width = len(self.schema.names) or 1
+        cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
+        step = max(cells // width, 16 * min(width, 512))  # merging takes width² steps
+        if self.rows <= step:
+            merged = summarise(self)
+        else:
+            starts = range(0, self.rows, step)
+            summaries = in_parallel(lambda row: summarise(self.slice(row, row + step)), starts)
+            merged = merge_in_tree(merge, summaries)
+        return finish(merged) if finish else merged
+
+    def slice(self, start: int, stop: int) -> "Table":
+        rows = slice(start, stop)
+        return Table(
+            self.schema,
+            min(stop, self.rows) - start,
+            self.cells[rows]
+            if isinstance(self.cells, np.ndarray)
+            else [None if column is None else column[rows] for column in self.cells],
+            None if self.target is None else self.target[rows],
+            None if self.weights is None else self.weights[rows],
+            self.start + start,
+            self.locate,
+        )
+
+    def only(self, wanted: Flags) -> "Table":
+        """The same table, with a weight of zero on every other row."""
+        weights = wanted * (1.0 if self.weights is None else self.weights)
+        return Table(
+            self.schema, self.rows, self.cells, self.target, weights, self.start, self.locate
+        )
+
+    def column(self, position: int) -> Cells:
+        if position == TARGET:
+            column: Cells | None = self.target
+        elif isinstance(self.cells, np.ndarray):
+            column = self.cells[:, position]
+        else:
+            column = self.cells[position]
+        assert column is not None
+        return column
+
+    def values(self, position: int) -> Array:
+        """A column that must be numeric. Text will do only if all of it is missing."""
+        column = self.column(position)
+        if not isinstance(column, Labels):
+            return column
+        if column.codes.max(initial=-1) < 0:
+            return np.full(self.rows, np.nan)
+        row = int(np.argmax(column.codes >= 0))
+        raise DataError(
+            f"Column {self.schema[position].name!r} has text ({column.levels[column.codes[row]]!r} "
+            f"in {self.place(row)}) where numbers or dates are needed. Convert it first."
+        )
+
+    def numbers(self, positions: Sequence[int]) -> Block:
+        """Numeric columns, in place where their dtype allows. The target may come last."""
+        if not isinstance(self.cells, np.ndarray) or len(positions) < 2:
+            return Block.of_columns([self.values(position) for position in positions], self.rows)
+        block = Block.of_matrix(self.cells)
+        if positions == range(block.width):
+            return block
+        if positions[-1] == TARGET:
+            block = block.beside(Block.of_columns([self.values(TARGET)], self.rows))
+        return block.select(positions)
+
+    def is_row_major(self, positions: Sequence[int]) -> bool:
+        if len(positions) < 2:
+            return False
+        column = self.column(positions[0])
+        return not isinstance(column, Labels) and column.strides[0] != column.itemsize
+
+    def labels(self, position: int) -> Labels:
+        column = self.column(position)
+        return column if isinstance(column, Labels) else Labels.of_numbers(column)
+
+    def missing(self, position: int) -> Flags:
+        column = self.column(position)
+        return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+
+    def place(self, row: int) -> str:
+        return self.locate(self.start + row)
+
+    def refuse(self, position: int, faulty: Callable[[Array], Flags], why: str) -> DataError:
+        """An error that names the first faulty cell of a column."""
+        values = self.values(position)
+        rows = faulty(values) if self.weights is None else faulty(values) & (self.weights > 0)
+        row = int(np.argmax(rows))
+        shown = "infinity" if np.isinf(values[row]) else f"{values[row]:g}"
+        return DataError(
+            f"Column {self.schema[position].name!r} has {shown} in {self.place(row)}{why}"
+        )
+
+    def refuse_missing(self, position: int) -> DataError:
+        gaps = self.missing(position)
+        row = int(np.argmax(gaps if self.weights is None else gaps & (self.weights > 0)))
+        return DataError(
+            f"Column {self.schema[position].name!r} has a missing value (NaN) in {self.place(row)}, "
+            "and missing='error'. Fill it in, or use missing='mean' or missing='drop'."
+        )
+
+    def require_finite(self, positions: Sequence[int], low: Floats, high: Floats) -> None:
+        """Given the extremes of some columns, refuse the first that has an infinity."""
+        for j in ((low == -np.inf) | (high == np.inf)).nonzero()[0]:
+            raise self.refuse(positions[j], np.isinf, ". Correct it, or mark it as missing (NaN).")

@@ -1,0 +1,1 @@
+"""From columns to numeric terms: levels, dates and missing values."""
