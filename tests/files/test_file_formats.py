@@ -32,14 +32,14 @@ def test_workbook_keeps_every_digit_and_type(tmp_path, load):
         [1.234567890123e-7, date(2024, 1, 2), True, "a"],
     ]
     rows += [["NA", date(2024, 1, 3), False, 5], [1.234, None, True, "b"]]
-    found, notes = load(workbook(tmp_path / "a.xlsx", Cover=[], Data=rows))
+    found, notes = load(workbook(tmp_path / "a.xlsx", Empty=[], Cover=[["Read me"]], Data=rows))
     assert found == {
         "x": [1.234567890123e-7, None, 1.234],
         "day": [date(2024, 1, 2), date(2024, 1, 3), None],
         "ok": [True, False, True],
         "code": ["a", "5", "b"],
     }
-    assert "sheet 'Data'" in notes[0]
+    assert "sheet 'Data'" in notes[0] and "also has 'Cover';" in notes[0]
 
 
 def test_workbook_faults_name_the_row(tmp_path, read):

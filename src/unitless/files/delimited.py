@@ -26,6 +26,7 @@ from unitless.files.part import Part, Rows, check_width, line_numbers, numbered,
 from unitless.files.rows import trimmed, without_blanks
 
 BLOCK_SIZE = 8 << 20
+_BLOCK_CELLS = 1 << 19
 _SAMPLE_SIZE = 1 << 16
 _HEAD_SIZE = 1 << 20
 
@@ -53,10 +54,12 @@ class TextPart(Part):
             rows = list(self._records(head, source, first_line))
         has_row_names = self.delimiter in (*ALIGNED, "\t")
         self.layout = lay_out(self, rows, options, row_names=has_row_names)
+        self._cell_size = max(2, sum(map(len, head)) // (len(head) * self.layout.width))
 
     def read(self, dtypes: Mapping[int, pl.DataType]) -> Iterator[Rows]:
-        # Wide tables get larger blocks, since each column of a batch has a fixed cost.
-        size = BLOCK_SIZE * min(4, 1 + self.layout.width // 1000)
+        # Short cells take far more memory than disk, and each column of a batch has a fixed cost.
+        size = min(BLOCK_SIZE, _BLOCK_CELLS * self._cell_size)
+        size *= min(4, 1 + self.layout.width // 1000)
         return self._read(
             one_ahead(self._blocks(size)),
             {self.layout.kept[i]: dtype for i, dtype in dtypes.items()},

@@ -26,7 +26,7 @@ with contextlib.suppress(ImportError, OSError, ValueError):
 book = fastexcel.read_excel(open(path, "rb").read())
 for position in sheets:
     sheet = book.load_sheet(int(position), header_row=None, skip_rows=0, dtypes="string")
-    print(sheet.height * sheet.width)
+    print(sheet.height, sheet.width)
 """
 
 
@@ -35,13 +35,12 @@ class _Book:
         import fastexcel
 
         self.path, self.label, self.size = path, label, size
-        self._try_out()
+        self.try_out()
         self._reader = fastexcel.read_excel(path.read_bytes())  # so that its suffix doesn't matter
         self.names = self._reader.sheet_names
 
     def text(self, sheet: int) -> pl.DataFrame:
         """As text, fastexcel rounds a number to nine decimals and gives every date a time."""
-        self._try_out(sheet)
         exact = []
         for cell, number in zip(
             self._load(sheet, "string"), self._load(sheet, "float"), strict=True
@@ -56,13 +55,15 @@ class _Book:
         loaded = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
         return numbered(loaded.to_polars()) if loaded.width else pl.DataFrame()
 
-    def _try_out(self, *sheets: int) -> None:
+    def try_out(self, *sheets: int) -> list[tuple[int, ...]]:
+        """The rows and columns of these sheets, which are then safe to load."""
         memory, seconds = (2 << 30) + 20 * self.size, 10 + self.size / 1e6
         command = [sys.executable, "-P", "-c", _TRIAL, *map(str, (self.path, memory, *sheets))]
         with suppress(subprocess.SubprocessError):
             trial = subprocess.run(command, capture_output=True, timeout=seconds, check=True)
-            if int(trial.stdout or 0) <= MAX_SHEET_CELLS:
-                return
+            shapes = [tuple(map(int, line.split())) for line in trial.stdout.splitlines()]
+            if all(height * width <= MAX_SHEET_CELLS for height, width in shapes):
+                return shapes
         raise DataError(
             f"Can't read {self.label}: it is damaged, has a password, or has a sheet of over "
             f"{MAX_SHEET_CELLS:,} cells, counting empty ones up to the furthest. Save it as CSV."
@@ -88,19 +89,23 @@ def open_workbook(path: Path, label: str, options: ReadOptions, unpacked_size: i
 def _choose_sheet(book: _Book, part: FramePart, wanted: str | int | None) -> pl.DataFrame:
     names = book.names
     if wanted is None:
-        for position, name in enumerate(names):
-            if (text := book.text(position)).height:
-                if others := [other for other in names if other != name]:
-                    part.notes.append(
-                        f"Read sheet {name!r} of {part.label}. It also has {listing(others)}; "
-                        "choose with --sheet."
-                    )
-                return text
-        raise DataError(f"{part.label} is empty.")
+        shapes = book.try_out(*range(len(names)))
+        filled = [position for position, shape in enumerate(shapes) if all(shape)]
+        if not filled:
+            raise DataError(f"{part.label} is empty.")
+        # A single row or column is more likely a cover page than the table.
+        chosen = next((position for position in filled if min(shapes[position]) > 1), filled[0])
+        if others := [names[position] for position in filled if position != chosen]:
+            part.notes.append(
+                f"Read sheet {names[chosen]!r} of {part.label}. It also has {listing(others)}; "
+                "choose with --sheet."
+            )
+        return book.text(chosen)
     found = Names(names).position(wanted) if isinstance(wanted, str) else None
     if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         found = int(wanted) - 1
     if found is None:
         raise DataError(f"{part.label} has no sheet {wanted!r}. It has {listing(names, 20)}.")
     part.label += f", sheet {printable(names[found])}"
+    book.try_out(found)
     return book.text(found)
