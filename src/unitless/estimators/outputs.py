@@ -19,15 +19,16 @@ def scaled(
     *,
     inverse: bool,
     exactly: bool = False,
+    rename: bool = False,
     columns: Sequence[str | int] | None = None,
 ) -> Any:
-    """`exactly` asks for the fitted columns and no others."""
+    """`exactly` asks for the fitted columns and no others, and `rename` for their fitted names."""
     if not isinstance(X, np.ndarray | list | tuple):
         if frames.is_frame(X):
-            return _scaled_frame(scaling, X, inverse, exactly)
+            return _scaled_frame(scaling, X, inverse, exactly, rename)
         if inverse and frames.is_series(X):
             frame = nw.from_native(X, series_only=True).to_frame().to_native()
-            result = nw.from_native(_scaled_frame(scaling, frame, inverse, exactly))
+            result = nw.from_native(_scaled_frame(scaling, frame, inverse, False, False))
             return result.get_column(result.columns[0]).to_native()
     matrix = as_array(X, "X")
     if columns is not None and matrix.ndim == 1 and not matrix.dtype.names:
@@ -40,7 +41,9 @@ def scaled(
     if matrix.dtype.names:
         changed = dict(zip(positions, result.T, strict=True))
         fields = [changed.get(j, matrix[name]) for j, name in enumerate(matrix.dtype.names)]
-        return np.rec.fromarrays(fields, names=matrix.dtype.names)
+        return np.rec.fromarrays(
+            fields, [(n, f.dtype) for n, f in zip(matrix.dtype.names, fields, strict=True)]
+        )
     if len(positions) == matrix.shape[1] and list(positions) == sorted(positions):
         return result
     numeric = matrix.dtype.kind in "fiub"
@@ -51,7 +54,7 @@ def scaled(
 
 def _named(schema: Schema, scaling: Scaling, columns: Sequence[str | int]) -> Schema:
     names = scaling.inputs.names
-    fitted = Schema(names, ("float64",) * len(names), named=True)
+    fitted = Schema(names, (), named=True)
     chosen = tuple(names[fitted.find(key, "columns")] for key in columns)
     if len(set(chosen)) != len(schema.names):
         raise DataError(
@@ -61,7 +64,7 @@ def _named(schema: Schema, scaling: Scaling, columns: Sequence[str | int]) -> Sc
     return Schema(chosen, schema.kinds, named=True)
 
 
-def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool) -> Any:
+def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool, rename: bool) -> Any:
     names, inputs = frames.column_names(native), scaling.inputs
     by_name = inputs.by_name(Schema(names, (), named=True))
     needed = (
@@ -80,6 +83,9 @@ def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool) -
         )
         extra = [] if exactly else [j for j in order if names[j] not in inputs.positions]
         order = table.schema.require(present) + extra
+    elif rename:
+        frame = nw.from_native(native)
+        native = frame.rename(dict(zip(frame.columns, inputs.names, strict=True))).to_native()
     if isinstance(table.cells, np.ndarray) and order == list(positions):
         return frames.rebuild_matrix(native, order, transform.matrix(table, order, inverse=inverse))
     return frames.rebuild(

@@ -99,7 +99,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator[Scaling]):  # typ
         # `set_output` relabels by position, so only the fitted columns may be there.
         configured = getattr(self, "_sklearn_output_config", {}).get("transform")
         relabelled = (configured or get_config()["transform_output"]) != "default"
-        return self._apply(X, inverse=False, exactly=relabelled)
+        return self._apply(X, inverse=False, exactly=relabelled, rename=bool(configured))
 
     def inverse_transform(self, X: Any, columns: Sequence[str | int] | None = None) -> Any:
         """Back to raw units. A frame or series may hold any of the columns; for an array that

@@ -76,7 +76,7 @@ def leave_out_collinear(design: Design, equations: Equations, solved: Eliminatio
 
 
 class ScaledSpace:
-    """The terms in use and the target, as the user scaled them: where penalties and descent work."""
+    """The terms in use and the target, as the user scaled them, for penalties and descent."""
 
     def __init__(self, design: Design, used: Flags) -> None:
         self.used, self.target = used, design.target

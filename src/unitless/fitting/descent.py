@@ -67,7 +67,8 @@ def descend(
 
 def _remeasured(problem: Problem) -> Problem:
     """With the moments of the rows that its batches really hold."""
-    rows, parts = 0, []
+    rows = 0
+    parts: list[Moments] = []  # all so far, merged into one
     for x, y, weights in problem.batches():
         block = Block.of_matrix(x).beside(Block.of_columns([y], len(y)))
         rows, parts = rows + len(y), [reduce(Moments.merge, parts, Moments.of(block, weights))]

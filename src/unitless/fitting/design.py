@@ -102,7 +102,7 @@ class Design:
         named = [level for level in tally if level is not None]
         if kind == "text" and not self.plan.is_declared(position):
             self.doubts += _doubts(name, named)
-        ordered = sorted(named, key=float if all(map(_is_number, named)) else None)  # type: ignore[type-var]
+        ordered = sorted(named, key=float if all(map(_is_number, named)) else None)
         levels = (*ordered, *[None] * (None in tally))
         # Without an intercept the first factor keeps every level, as in R.
         references, self._spans_intercept = int(self._spans_intercept), True

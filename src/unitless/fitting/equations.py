@@ -56,7 +56,9 @@ class Equations:
     def _means_and_spreads(self) -> Floats:
         design = self._design
         pairs = [(0.0, 0.0), *((term.mean, term.spread) for term in design.terms)]
-        return np.array([*pairs, design.stats[-1][1:3]]).T * self.unit
+        pairs.append((design.stats[-1].mean, design.stats[-1].spread))
+        in_frame: Floats = np.array(pairs).T * self.unit
+        return in_frame
 
     @cached_property
     def sizes(self) -> Floats:

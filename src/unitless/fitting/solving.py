@@ -61,7 +61,7 @@ def solve(
             held_out_rmse=outcome.held_out_rmse,
             inference=outcome.inference,
         )
-    return outcome and _assemble(source, design, outcome)
+    return _assemble(source, design, outcome) if outcome else None
 
 
 def _pivots(design: Design) -> Floats:
@@ -111,7 +111,9 @@ def _from_equations(design: Design, equations: Equations, doubtful: bool) -> Out
 def _by_descent(source: Source, design: Design, equations: Equations | None) -> Outcome:
     options = design.plan.options
     space = ScaledSpace(design, np.array([term.used for term in design.terms], bool))
-    covariance = equations and space.covariance(equations, equations.covariance(equations.sums))
+    covariance = (
+        space.covariance(equations, equations.covariance(equations.sums)) if equations else None
+    )
     line, training, shortfall = descend(source, design, space, covariance)
     lines = [line]
     if equations is None and design.survey.counts.used > options.cv:

@@ -1,8 +1,6 @@
 """Linear algebra on double-double matrices of cross-products, whose first column is the ones."""
 
-import numpy as np
-
-from unitless.kernels.compiler import Flags, Floats, Integers, inlined, kernel
+from unitless.kernels.compiler import ZERO, Flags, Floats, Integers, inlined, kernel
 from unitless.kernels.double_double import (
     Pair,
     add,
@@ -33,7 +31,7 @@ def add_columns(sums: Floats, targets: Integers, sources: Integers, amounts: Flo
     for k in range(len(targets)):
         target, source = targets[k], sources[k]
         amount = exact_sum(amounts[0, k], -amounts[1, k])
-        _add_row(sums, target, source, np.int64(0), sums.shape[1], amount)
+        _add_row(sums, target, source, ZERO, sums.shape[1], amount)
         add_to_entry(sums, target, target, multiply(amount, entry(sums, target, source)))
         for j in range(sums.shape[1]):
             sums[0, j, target], sums[1, j, target] = entry(sums, target, j)
@@ -43,9 +41,9 @@ def add_columns(sums: Floats, targets: Integers, sources: Integers, amounts: Flo
 def centre(sums: Floats, covariance: Floats) -> None:
     """The mean products of the other columns, about their means."""
     for i in range(1, sums.shape[1]):
-        mean = divide((-sums[0, 0, i], -sums[1, 0, i]), entry(sums, np.int64(0), np.int64(0)))
+        mean = divide((-sums[0, 0, i], -sums[1, 0, i]), entry(sums, ZERO, ZERO))
         for j in range(1, sums.shape[1]):
-            centred = add(entry(sums, i, j), multiply(mean, entry(sums, np.int64(0), j)))
+            centred = add(entry(sums, i, j), multiply(mean, entry(sums, ZERO, j)))
             covariance[i - 1, j - 1] = centred[0] / sums[0, 0, 0]
 
 
@@ -80,7 +78,7 @@ def eliminate(sums: Floats, limits: Floats, kept: Flags, squares: Floats) -> Non
                 continue
             for j in range(top if top > k else k + 1, bottom):
                 ratio = divide((-sums[0, k, j], -sums[1, k, j]), entry(sums, k, k))
-                _add_row(sums, j, k, np.int64(0), k, ratio)
+                _add_row(sums, j, k, ZERO, k, ratio)
                 add_to_entry(sums, j, k, ratio)
                 _add_row(sums, j, k, j, size, ratio)
     for j in range(size):

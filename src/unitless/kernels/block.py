@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from unitless.kernels.compiler import Floats, Integers, inlined, kernel
+from unitless.kernels.compiler import ZERO, Floats, Integers, inlined, kernel
 from unitless.kernels.lanes import WIDTH
 from unitless.kernels.memory import FLOAT32, FLOAT64, INT64, read, read_one, store
 
@@ -32,7 +32,8 @@ class Block:
     def of_matrix(cls, matrix: Array) -> Self:
         matrix = _readable(matrix)
         layout = np.empty((matrix.shape[1], 3), np.int64)
-        _lay_out(layout, matrix.ctypes.data, *matrix.strides, _FORMATS[matrix.dtype])
+        row_step, column_step = matrix.strides
+        _lay_out(layout, matrix.ctypes.data, row_step, column_step, _FORMATS[matrix.dtype])
         return cls(layout, len(matrix), matrix)
 
     @classmethod
@@ -90,7 +91,7 @@ def _lay_out(layout: Integers, address: int, row_step: int, column_step: int, fo
 
 @kernel
 def _copy(layout: Integers, every_row: Integers, columns: Floats) -> None:
-    load_tile(layout, every_row, np.int64(0), columns.shape[1], columns, np.int64(0))
+    load_tile(layout, every_row, ZERO, columns.shape[1], columns, ZERO)
 
 
 @inlined

@@ -12,6 +12,9 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Passed to a helper in place of 0, for which Numba would compile a copy of its own.
+ZERO = cast(int, np.int64(0))
+
 # No `fastmath`, which would delete NaN checks and compensated sums, and no `parallel`, which
 # doesn't survive `fork`: kernels release the GIL and run on our own pool.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

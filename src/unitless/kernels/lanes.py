@@ -143,7 +143,8 @@ def pair_sums(_: Any, a: Any, b: Any) -> Any:
     """(a₀+a₁, a₂+a₃, …, b₆+b₇). Three rounds of it total eight vectors at once."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        even, odd = (_shuffled(builder, *values, range(first, 2 * WIDTH, 2)) for first in (0, 1))
+        a, b = values
+        even, odd = (_shuffled(builder, a, b, range(first, 2 * WIDTH, 2)) for first in (0, 1))
         return builder.fadd(even, odd)
 
     return lanes_type(lanes_type, lanes_type), emit

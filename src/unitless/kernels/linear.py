@@ -3,7 +3,7 @@
 import numpy as np
 
 from unitless.kernels.block import EVERY_ROW, Block, load_tile
-from unitless.kernels.compiler import Floats, Integers, kernel
+from unitless.kernels.compiler import ZERO, Floats, Integers, kernel
 from unitless.kernels.lanes import (
     WIDTH,
     fma,
@@ -48,7 +48,7 @@ def _evaluate(
         seen[LOW, j], seen[HIGH, j], seen[MISSING, j] = np.inf, -np.inf, 0.0
     for start in range(0, len(out), pitch):
         count = pitch if start + pitch < len(out) else len(out) - start
-        load_tile(layout, every_row, start, count, tile, np.int64(1))
+        load_tile(layout, every_row, start, count, tile, ZERO + 1)
         for i in range(0, pitch, WIDTH):
             store(tile, i, splat(0.0))
         for j in range(width):

@@ -50,7 +50,6 @@ def add_to_bins(x: Floats, weights: Floats, low: float, high: float, bins: Float
 @kernel
 def assign_folds(start: int, seed: int, folds: int, fold_of_row: Integers) -> None:
     """Each run of `folds` rows goes to all the folds, turned by a hash: random, yet balanced."""
-    fold = 0
     for i in range(-(start % folds), len(fold_of_row), folds):
         bits = np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
         bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -20,7 +20,7 @@ class Statistics:
 
     @cached_property
     def origins(self) -> Floats:
-        return self._model.reader.means * self._model.options.fit_intercept
+        return np.where(self._model.options.fit_intercept, self._model.reader.means, 0.0)
 
     @cached_property
     def sizes(self) -> Floats:

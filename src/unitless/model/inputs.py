@@ -18,7 +18,7 @@ class Inputs(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {name: position for position, name in enumerate(self.names)}
 
     def by_name(self, schema: Schema) -> bool:
-        """Names decide if both sides have them. An array's x1, x2, … count if the frame uses them."""
+        """Names decide if both sides have them. An array's x1, x2, … count if a frame has them."""
         return schema.named and (self.named or any(name in self.positions for name in schema.names))
 
     def find(self, names: Sequence[str], schema: Schema, owner: str) -> Sequence[int]:

@@ -93,7 +93,9 @@ def _number(name: str, value: Any, most: float = np.inf, otherwise: str = "") ->
 
 
 def _whole(name: str, value: Any, least: int, otherwise: str = "") -> int:
-    if not (_is_number(value) and isinstance(value, int | Integral) and least <= value < 2**63):
+    if not (
+        _is_number(value) and isinstance(value, int | Integral) and least <= int(value) < 2**63
+    ):
         raise _refusal(name, f"a whole number of {least} or more{otherwise}", value)
     return int(value)
 

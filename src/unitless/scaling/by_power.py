@@ -57,11 +57,12 @@ def _fit(subject: Subject, start: Callable[[Stats], BoxCox | YeoJohnson]) -> lis
             stop = row + _CACHED_ROWS
             weights = np.empty(0) if chunk.weights is None else chunk.weights[row:stop]
             for j, values in enumerate(block.slice(row, stop).copy()):
+                low, high = spans[j]
                 with np.errstate(all="ignore"):  # a row of no weight may be outside the domain
-                    add_to_bins(_signed_log(warps[j], values), weights, *spans[j], bins[j])
+                    add_to_bins(_signed_log(warps[j], values), weights, low, high, bins[j])
         return bins
 
-    bins = subject.source.fold(summarise, np.add)
+    bins = subject.source.fold(summarise, lambda ours, theirs: ours + theirs)
     return [
         Finding(replace(warp, power=_best_power(*_points(column, span), span)))
         for warp, column, span in zip(warps, bins, spans, strict=True)
@@ -73,7 +74,7 @@ def _points(bins: Floats, span: Sequence[float]) -> tuple[Floats, Floats]:
     weight, mean, mean_square = bins[used, 0], *(bins[used, 1:] / bins[used, :1]).T
     spread = np.sqrt(np.maximum(mean_square - mean * mean, 0))
     places = np.concatenate((used + mean - spread, used + mean + spread)) / _BINS
-    t = np.clip(span[0] + places * (span[1] - span[0]), *span)
+    t = np.clip(span[0] + places * (span[1] - span[0]), span[0], span[1])
     return t, np.tile(weight / (2 * weight.sum()), 2)
 
 

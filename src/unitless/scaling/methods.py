@@ -37,13 +37,16 @@ class Domain(NamedTuple):
     words: str = ""
 
 
+_EVERYTHING = Domain()
+
+
 @dataclass(frozen=True)
 class Method:
     place: Callable[[Facts], Placement] | None = None
     warp: Warp | None = None
     study: Study | None = None  # needs the rows again
     learns_warp: bool = False
-    domain: Domain = Domain()
+    domain: Domain = _EVERYTHING
     centres: bool = False
 
     @property

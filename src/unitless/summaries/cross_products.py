@@ -27,7 +27,7 @@ Indicator = Level | int  # a number stands for the missing cells of that numeric
 
 @dataclass(frozen=True)
 class CrossProducts:
-    """In double-double, of [1, (x − shift)·unit for each column, indicators]. Missing x count as 0."""
+    """In double-double, of [1, each (x − shift)·unit, indicators]. A missing x counts as 0."""
 
     sums: Floats
     frame: Floats  # shift, unit, low and high of each column

@@ -1,4 +1,4 @@
-"""Dask collections: each partition is summarised where it lies, and the summaries meet in a tree."""
+"""Dask collections: each partition is summarised where it lies, and merged in a tree."""
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate

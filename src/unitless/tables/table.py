@@ -68,7 +68,7 @@ class Table(Source):
 
     def only(self, wanted: Flags) -> "Table":
         """The same table, with a weight of zero on every other row."""
-        weights = wanted * (1.0 if self.weights is None else self.weights)
+        weights = wanted.astype(float) if self.weights is None else wanted * self.weights
         return Table(
             self.schema, self.rows, self.cells, self.target, weights, self.start, self.locate
         )
@@ -138,8 +138,9 @@ class Table(Source):
         gaps = self.missing(position)
         row = int(np.argmax(gaps if self.weights is None else gaps & (self.weights > 0)))
         return DataError(
-            f"Column {self.schema[position].name!r} has a missing value (NaN) in {self.place(row)}, "
-            "and missing='error'. Fill it in, or use missing='mean' or missing='drop'."
+            f"Column {self.schema[position].name!r} has a missing value (NaN) in "
+            f"{self.place(row)}, and missing='error'. Fill it in, or use missing='mean' or "
+            "missing='drop'."
         )
 
     def require_finite(self, positions: Sequence[int], low: Floats, high: Floats) -> None:

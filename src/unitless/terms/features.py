@@ -8,8 +8,8 @@ from msgspec import Struct
 from unitless.scaling.scale import Scale
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|row|rownum|row.?number|serial|unnamed: \d+)\.?$|^id[\W_])"
-    r"|[a-z]I[Dd]$|编号|序号|^#$"
+    r"(?i:(^|[\W_])(id|uuid|key|index|idx|no|nr|row|rownum|row.?number|serial|unnamed: \d+)\.?$)"
+    r"|(?i:^id[\W_])|[a-z]I[Dd]$|编号|序号|^#$"
 )
 
 

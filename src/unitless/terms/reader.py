@@ -50,7 +50,7 @@ class Reader:
                 self.factors.append(feature)
                 self._term_of_level.append(dict.fromkeys(feature.reference, REFERENCE) | own)
             first += len(own)
-        self.columns = [feature.column for feature in (*self.numerics, *self.factors)]
+        self.columns = [f.column for f in self.numerics] + [f.column for f in self.factors]
         self.numeric_terms = np.array(numeric_terms, np.int64)
         self.used = np.array([term.used for term in terms], bool)
         self.means = np.array([term.mean for term in terms])

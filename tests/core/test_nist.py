@@ -1,0 +1,79 @@
+import json
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from oracles import digits, exact_least_squares, parameters
+
+import unitless as ul
+
+# The correct digits of the exact solution of each set's float64 data.
+CEILINGS = {
+    "Norris": 14.1, "Pontius": 13.5, "NoInt1": 14.7, "NoInt2": 15, "Filip": 7.6, "Longley": 14.6,
+    "Wampler1": 15, "Wampler2": 13.2, "Wampler3": 15, "Wampler4": 15, "Wampler5": 15,
+}  # fmt: skip
+UNIVARIATE = ["Lew", "Lottery", "Mavro", "Michelso", "PiDigits", *(f"NumAcc{k}" for k in "1234")]
+
+
+def load(shared_data, name):
+    certified = json.loads((shared_data / "nist" / "certified.json").read_text())[name]
+    data = np.loadtxt(shared_data / "nist" / f"{name}.csv", delimiter=",", skiprows=1, ndmin=2)
+    X = data[:, 1:]
+    if X.shape[1] == 1:
+        X = X ** np.arange(1, certified["degree"] + 1)
+    return X, data[:, 0], certified
+
+
+@pytest.mark.parametrize("name", CEILINGS)
+def test_coefficients_reach_the_ceiling(shared_data, name):
+    X, y, certified = load(shared_data, name)
+    model = ul.Regressor(fit_intercept=certified["intercept"])
+    assert digits(parameters(model.fit(X, y)), certified["coefficients"]) >= CEILINGS[name] - 0.5
+    assert digits(parameters(model), exact_least_squares(X, y, certified["intercept"])) >= 11
+
+
+@pytest.mark.filterwarnings("ignore::unitless.ColumnWarning")  # the first rows can't fix all terms
+@pytest.mark.parametrize("name", CEILINGS)
+def test_partial_fit_reaches_the_ceiling(shared_data, name):
+    X, y, certified = load(shared_data, name)
+    model = ul.Regressor(fit_intercept=certified["intercept"])
+    for start in range(0, len(y), 2):
+        model.partial_fit(X[start : start + 2], y[start : start + 2])
+    assert digits(parameters(model), certified["coefficients"]) >= CEILINGS[name] - 0.5
+
+
+@pytest.mark.parametrize("repeat", [np.tile, np.repeat])
+@pytest.mark.parametrize("name", CEILINGS)
+def test_rows_repeated_into_a_large_table(shared_data, name, repeat):
+    X, y, certified = load(shared_data, name)
+    rows = repeat(np.arange(len(y)), 500_000 // len(y))
+    model = ul.Regressor(fit_intercept=certified["intercept"]).fit(X[rows], y[rows])
+    assert digits(parameters(model), certified["coefficients"]) >= CEILINGS[name] - 0.5
+
+
+@pytest.mark.parametrize("name", CEILINGS)
+def test_certified_statistics(shared_data, name):
+    X, y, certified = load(shared_data, name)
+    model = ul.Regressor(fit_intercept=certified["intercept"]).fit(X, y)
+    errors = np.r_[[model.intercept_stderr_] * certified["intercept"], model.stderr_]
+    assert abs(model.r2_ - float(certified["r2"])) <= (1e-10 if name == "Filip" else 1e-15)
+    if float(certified["residual_sd"]) == 0:
+        assert model.residual_error_ <= 1e-15 * abs(y).max()
+    else:
+        enough = 7 if name == "Filip" else 13
+        assert digits(errors, certified["standard_errors"]) >= enough
+        assert digits(model.residual_error_, certified["residual_sd"]) >= enough
+
+
+@pytest.mark.parametrize("name", UNIVARIATE)
+def test_mean_and_deviation_are_those_of_the_float64_data(shared_data, name):
+    y = load(shared_data, name)[1]
+    values = list(map(Fraction, y.tolist()))
+    mean = sum(values) / len(values)
+    variance = sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+    with mpmath.workdps(40):
+        deviation = float(mpmath.sqrt(mpmath.mpf(variance.numerator) / variance.denominator))
+    scaler = ul.Scaler(ddof=1).fit(y[:, None])
+    assert abs(scaler.center_[0] - float(mean)) <= np.spacing(abs(float(mean)))
+    assert abs(scaler.scale_[0] - deviation) <= 2 * np.spacing(deviation)
