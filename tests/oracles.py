@@ -1,5 +1,6 @@
 """Independent answers, in exact or very long arithmetic."""
 
+import json
 import warnings
 from fractions import Fraction
 
@@ -49,3 +50,12 @@ def table(rows=200, columns=3, seed=0):
     units = 10.0 ** random.integers(-3, 4, columns)
     y = 3 + z @ random.uniform(0.5, 2, columns) + random.normal(size=rows)
     return (z + random.uniform(-3, 3, columns)) * units, y
+
+
+def nist_set(shared_data, name):
+    certified = json.loads((shared_data / "nist" / "certified.json").read_text())[name]
+    data = np.loadtxt(shared_data / "nist" / f"{name}.csv", delimiter=",", skiprows=1, ndmin=2)
+    X = data[:, 1:]
+    if X.shape[1] == 1:
+        X = X ** np.arange(1, certified["degree"] + 1)
+    return X, data[:, 0], certified

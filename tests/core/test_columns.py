@@ -44,6 +44,13 @@ def test_fitted_columns_come_first_and_a_pandas_index_is_kept():
     assert list(scaler.transform(scaled[["a"]].iloc[:0])) == ["a"]
 
 
+def test_changing_a_result_leaves_the_input_alone():
+    data = pd.DataFrame({"a": x, "kept": i})
+    scaled = ul.Scaler({"a": "zscore"}).fit_transform(data)
+    scaled.loc[0, "kept"] = 99
+    assert data.kept[0] == 0
+
+
 def test_frames_are_read_in_place(frame):
     data = frame(a=x.copy(), b=np.arange(8))
     assert np.shares_memory(as_table(data).column(1), nw.from_native(data)["b"].to_numpy())
@@ -171,6 +178,14 @@ def test_the_three_policies(frame):
     for step in (strict.predict, lambda data: strict.fit(data, y)):
         with pytest.raises(ul.DataError, match=r"'a' has a missing value \(NaN\) in row 0"):
             step(data)
+
+
+def test_a_column_that_is_empty_only_in_the_first_batch(frame):
+    model = ul.Regressor(missing="drop")
+    with quietly():
+        assert_allclose(model.partial_fit(frame(a=x, b=x * np.nan), 7 * x).coef_, [7, 0])
+        assert_allclose(model.partial_fit(frame(a=x, b=i), x + 2 * i).coef_, [1, 2])
+    assert model.summary().to_dict()["rows_dropped"] == 8
 
 
 def test_without_an_intercept_a_constant_is_kept():

@@ -1,6 +1,7 @@
 """On a real cluster of worker processes."""
 
 import os
+import time
 
 import dask.array as da
 import dask.dataframe as dd
@@ -39,6 +40,7 @@ def client():
         {"alpha": "cv", "l1_ratio": 0.5},
     ],
 )
+@pytest.mark.filterwarnings("ignore::unitless.MissingValueWarning")
 def test_a_frame_gives_the_single_machine_answer(options):
     parts = dd.from_pandas(FRAME, npartitions=7)
     with quietly():
@@ -105,6 +107,15 @@ def test_a_worker_lost_in_the_middle(tmp_path):
     array = da.from_array(X, 500).map_blocks(die_once, meta=np.empty((0, 0)))
     assert_allclose(ul.Regressor().fit(array, y).coef_, ul.Regressor().fit(X, y).coef_, rtol=1e-10)
     assert marker.exists()
+
+
+def test_the_range_guard_reaches_the_client():
+    lazy = ul.Regressor().fit(X, y).predict(da.from_array(X * 1000, 6000))
+    with pytest.warns(ul.RangeWarning, match="'x1'") as caught:
+        lazy.compute()
+        for _ in range(200):  # it comes by a message of its own
+            if not caught.list:
+                time.sleep(0.05)
 
 
 def test_errors_reach_the_caller():

@@ -1,10 +1,9 @@
-import json
 from fractions import Fraction
 
 import mpmath
 import numpy as np
 import pytest
-from oracles import digits, exact_least_squares, parameters
+from oracles import digits, exact_least_squares, nist_set, parameters
 
 import unitless as ul
 
@@ -16,18 +15,9 @@ CEILINGS = {
 UNIVARIATE = ["Lew", "Lottery", "Mavro", "Michelso", "PiDigits", *(f"NumAcc{k}" for k in "1234")]
 
 
-def load(shared_data, name):
-    certified = json.loads((shared_data / "nist" / "certified.json").read_text())[name]
-    data = np.loadtxt(shared_data / "nist" / f"{name}.csv", delimiter=",", skiprows=1, ndmin=2)
-    X = data[:, 1:]
-    if X.shape[1] == 1:
-        X = X ** np.arange(1, certified["degree"] + 1)
-    return X, data[:, 0], certified
-
-
 @pytest.mark.parametrize("name", CEILINGS)
 def test_coefficients_reach_the_ceiling(shared_data, name):
-    X, y, certified = load(shared_data, name)
+    X, y, certified = nist_set(shared_data, name)
     model = ul.Regressor(fit_intercept=certified["intercept"])
     assert digits(parameters(model.fit(X, y)), certified["coefficients"]) >= CEILINGS[name] - 0.5
     assert digits(parameters(model), exact_least_squares(X, y, certified["intercept"])) >= 11
@@ -36,7 +26,7 @@ def test_coefficients_reach_the_ceiling(shared_data, name):
 @pytest.mark.filterwarnings("ignore::unitless.ColumnWarning")  # the first rows can't fix all terms
 @pytest.mark.parametrize("name", CEILINGS)
 def test_partial_fit_reaches_the_ceiling(shared_data, name):
-    X, y, certified = load(shared_data, name)
+    X, y, certified = nist_set(shared_data, name)
     model = ul.Regressor(fit_intercept=certified["intercept"])
     for start in range(0, len(y), 2):
         model.partial_fit(X[start : start + 2], y[start : start + 2])
@@ -46,7 +36,7 @@ def test_partial_fit_reaches_the_ceiling(shared_data, name):
 @pytest.mark.parametrize("repeat", [np.tile, np.repeat])
 @pytest.mark.parametrize("name", CEILINGS)
 def test_rows_repeated_into_a_large_table(shared_data, name, repeat):
-    X, y, certified = load(shared_data, name)
+    X, y, certified = nist_set(shared_data, name)
     rows = repeat(np.arange(len(y)), 500_000 // len(y))
     model = ul.Regressor(fit_intercept=certified["intercept"]).fit(X[rows], y[rows])
     assert digits(parameters(model), certified["coefficients"]) >= CEILINGS[name] - 0.5
@@ -54,7 +44,7 @@ def test_rows_repeated_into_a_large_table(shared_data, name, repeat):
 
 @pytest.mark.parametrize("name", CEILINGS)
 def test_certified_statistics(shared_data, name):
-    X, y, certified = load(shared_data, name)
+    X, y, certified = nist_set(shared_data, name)
     model = ul.Regressor(fit_intercept=certified["intercept"]).fit(X, y)
     errors = np.r_[[model.intercept_stderr_] * certified["intercept"], model.stderr_]
     assert abs(model.r2_ - float(certified["r2"])) <= (1e-10 if name == "Filip" else 1e-15)
@@ -68,7 +58,7 @@ def test_certified_statistics(shared_data, name):
 
 @pytest.mark.parametrize("name", UNIVARIATE)
 def test_mean_and_deviation_are_those_of_the_float64_data(shared_data, name):
-    y = load(shared_data, name)[1]
+    y = nist_set(shared_data, name)[1]
     values = list(map(Fraction, y.tolist()))
     mean = sum(values) / len(values)
     variance = sum((value - mean) ** 2 for value in values) / (len(values) - 1)

@@ -63,8 +63,6 @@ def test_merged_equals_whole(seed, cuts, missing):
             model.partial_fit(frame[a:b, ::-1] if a else frame[a:b], y[a:b], weights[a:b])
             scaler.partial_fit(frame[a:b], sample_weight=weights[a:b])
         whole = ul.Regressor(missing=missing, cv=3).fit(frame, y, weights)
-        if missing == "drop" and np.isnan(X[: edges[1]]).all(axis=0).any():
-            return  # the first batch took a column for empty
         assert_allclose(model.predict(frame), whole.predict(frame), atol=1e-9)
     assert model.terms_ == whole.terms_
     assert_allclose(model.cv_rmse_, whole.cv_rmse_, rtol=1e-9)

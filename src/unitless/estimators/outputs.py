@@ -8,9 +8,10 @@ import numpy as np
 
 from unitless.errors import DataError
 from unitless.model.scaling import Scaling
-from unitless.tables import frames
 from unitless.tables.arrays import array_table, as_array
+from unitless.tables.frames import Frame, is_frame
 from unitless.tables.schema import Schema
+from unitless.tables.series import is_series
 
 
 def scaled(
@@ -24,9 +25,9 @@ def scaled(
 ) -> Any:
     """`exactly` asks for the fitted columns and no others, and `rename` for their fitted names."""
     if not isinstance(X, np.ndarray | list | tuple):
-        if frames.is_frame(X):
+        if is_frame(X):
             return _scaled_frame(scaling, X, inverse, exactly, rename)
-        if inverse and frames.is_series(X):
+        if inverse and is_series(X):
             frame = nw.from_native(X, series_only=True).to_frame().to_native()
             result = nw.from_native(_scaled_frame(scaling, frame, inverse, False, False))
             return result.get_column(result.columns[0]).to_native()
@@ -37,7 +38,7 @@ def scaled(
     if columns is not None:
         table.schema = _named(table.schema, scaling, columns)
     transform, positions = scaling.match(table.schema, inverse=inverse)
-    result = transform.matrix(table, positions, inverse=inverse)
+    result = transform.matrix(table, positions)
     if matrix.dtype.names:
         changed = dict(zip(positions, result.T, strict=True))
         fields = [changed.get(j, matrix[name]) for j, name in enumerate(matrix.dtype.names)]
@@ -65,7 +66,8 @@ def _named(schema: Schema, scaling: Scaling, columns: Sequence[str | int]) -> Sc
 
 
 def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool, rename: bool) -> Any:
-    names, inputs = frames.column_names(native), scaling.inputs
+    frame = Frame(native)
+    names, inputs = frame.names, scaling.inputs
     by_name = inputs.by_name(Schema(names, (), named=True))
     needed = (
         set(scaling.columns)
@@ -74,7 +76,7 @@ def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool, r
             names[j] for j in map(inputs.positions.__getitem__, scaling.columns) if j < len(names)
         }
     )
-    table = frames.frame_table(native, needed)
+    table = frame.table(needed)
     transform, positions = scaling.match(table.schema, inverse=inverse)
     order = list(range(len(names)))
     if by_name:
@@ -84,10 +86,7 @@ def _scaled_frame(scaling: Scaling, native: Any, inverse: bool, exactly: bool, r
         extra = [] if exactly else [j for j in order if names[j] not in inputs.positions]
         order = table.schema.require(present) + extra
     elif rename:
-        frame = nw.from_native(native)
-        native = frame.rename(dict(zip(frame.columns, inputs.names, strict=True))).to_native()
+        frame = frame.renamed(inputs.names)
     if isinstance(table.cells, np.ndarray) and order == list(positions):
-        return frames.rebuild_matrix(native, order, transform.matrix(table, order, inverse=inverse))
-    return frames.rebuild(
-        native, order, positions, transform.columns(table, positions, inverse=inverse)
-    )
+        return frame.from_matrix(order, transform.matrix(table, order))
+    return frame.rebuilt(order, positions, transform.columns(table, positions))

@@ -259,6 +259,6 @@ def _labelled(X: Any, y: Any, weights: Any) -> Source:
 
 
 def _lazily(X: Any, predictor: Predictor, names: list[str]) -> Any:
-    from unitless.tables.partitions import map_rows
+    from unitless.tables.partitions import map_rows, warn_client
 
-    return map_rows(X, predictor, names)
+    return map_rows(X, lambda part: predictor(part, warn_client), names)

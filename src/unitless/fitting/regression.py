@@ -69,7 +69,12 @@ def extend_regression(
         names = plan.schema.names
         positions = Inputs(names, plan.schema.named).find(names, source.schema, "Regressor")
         source = Rearranged(source, positions, plan.schema, earlier.survey.counts.rows)
-        survey = merge(earlier.survey, take_survey(source, plan), plan)
+        survey, before = take_survey(source, plan), earlier.survey
+        if woken := (plan.excused & before.empty_columns) - survey.empty_columns:
+            # An empty column has values after all, so every earlier row was incomplete.
+            plan = replace(plan, excused=plan.excused - woken)
+            survey, before = take_survey(source, plan), before.all_incomplete()
+        survey = merge(before, survey, plan)
     else:
         plan, survey = _survey(source, plan)
     if not survey.counts.rows:
@@ -89,8 +94,8 @@ def _survey(source: Source, plan: Plan) -> tuple[Plan, Survey]:
     counts = survey.counts
     if counts.incomplete:
         # A column that is left out anyway must not cost the rows in which it is missing.
-        idle = {j for j, gaps in enumerate(counts.gaps) if gaps == counts.used + counts.incomplete}
-        idle |= {j for k, j in enumerate(plan.factors) if identifies_rows(plan, survey, k)}
+        identifiers = {j for k, j in enumerate(plan.factors) if identifies_rows(plan, survey, k)}
+        idle = survey.empty_columns | identifiers
         if excused := {j for j in idle - plan.excused if counts.gaps[j]}:
             return _survey(source, replace(plan, excused=plan.excused | excused))
     return studied, survey

@@ -9,7 +9,7 @@ import numpy as np
 from unitless.fitting.design import Design
 from unitless.kernels.compiler import Floats
 from unitless.scaling.warps import Log1p
-from unitless.summaries.moments import safe_units
+from unitless.summaries.moments import safe_unit
 from unitless.tables.schema import TARGET
 from unitless.tables.source import Source
 from unitless.tables.table import Table
@@ -41,9 +41,7 @@ def measure_residuals(source: Source, design: Design, lines: Sequence[Line]) -> 
         reader.weights(line.coef, line.baseline, centred=centred, fill=True) for line in lines
     ]
     raw, warped = design.raw[-1], design.stats[-1]
-    unit, warped_unit = safe_units(
-        np.array([raw.low, warped.low]), np.array([raw.high + plus, warped.high])
-    )
+    unit, warped_unit = safe_unit(raw.size + plus), safe_unit(warped.size)
 
     def summarise(chunk: Table) -> Floats:
         usable, cells = plan.sift(chunk)[1], reader.read(chunk, positions)
@@ -69,7 +67,7 @@ def measure_residuals(source: Source, design: Design, lines: Sequence[Line]) -> 
     with np.errstate(over="ignore", invalid="ignore"):
         held_out = (sums[:, _EE] - 2 * excess * sums[:, _EM] + excess**2 * sums[:, _MM]).sum()
     return Residuals(
-        sqrt(sums[0, _SQUARES] / design.weight) / float(warped_unit),
+        sqrt(sums[0, _SQUARES] / design.weight) / warped_unit,
         log(1 + excess[0]),
-        sqrt(max(held_out, 0) / design.weight) / float(unit),
+        sqrt(max(held_out, 0) / design.weight) / unit,
     )

@@ -33,7 +33,7 @@ class Counts(NamedTuple):
     used: int
     without_target: int
     incomplete: int
-    gaps: Any  # see `Plan.sift`
+    gaps: Integers  # see `Plan.sift`
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,17 @@ class Survey:
     @property
     def whole(self) -> CrossProducts:
         return reduce(CrossProducts.merge, filter(None, self.folds))
+
+    @property
+    def empty_columns(self) -> set[int]:
+        """Those that no row with a target has a value in. Not known under missing="mean"."""
+        labelled = self.counts.used + self.counts.incomplete
+        return set((self.counts.gaps == labelled).nonzero()[0].tolist())
+
+    def all_incomplete(self) -> "Survey":
+        counts = self.counts._replace(used=0, incomplete=self.counts.used + self.counts.incomplete)
+        tallies: list[Tally | None] = [Tally() for _ in self.tallies]
+        return Survey(counts, tallies, [None] * len(self.folds), None, None, 0)
 
 
 def take_survey(source: Source, plan: Plan) -> Survey:
@@ -81,7 +92,7 @@ def _survey(chunk: Table, plan: Plan) -> Survey:
     """Most chunks have no row to drop, so try without looking; the kernel stops at the first."""
     strict_text = plan.factors and plan.options.missing != "mean"
     if plan.products and chunk.weights is None and not (plan.numbers.warped or strict_text):
-        counts = Counts(chunk.rows, chunk.rows, 0, 0, 0)
+        counts = Counts(chunk.rows, chunk.rows, 0, 0, np.zeros(len(plan.schema.names), np.int64))
         if survey := _summarise(chunk, plan, counts, None, hopeful=True):
             return survey
     labelled, usable, gaps = plan.sift(chunk)

@@ -11,12 +11,22 @@ from unitless.kernels.block import (
     rows_per_line,
     run_length,
 )
-from unitless.kernels.compiler import Floats, Integers, kernel
-from unitless.kernels.lanes import WIDTH, greater, greatest, least, lesser, splat
-from unitless.kernels.memory import load, prefetch, read, write
+from unitless.kernels.compiler import Floats, Integers, inlined, kernel
+from unitless.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    fma,
+    greater,
+    greatest,
+    if_present,
+    least,
+    lesser,
+    splat,
+)
+from unitless.kernels.memory import FLOAT64, load, prefetch, read, write
 
 # The rows of a table of parameters, which has a column for each column of the block.
-CENTER, SCALE, OFFSET, FLOOR, CEILING = range(5)
+CENTER, SCALE, OFFSET, FLOOR, CEILING, _RECIPROCAL = range(6)
 UNCHANGED = (0.0, 1.0, 0.0, -np.inf, np.inf)
 
 
@@ -26,7 +36,7 @@ def rescale(
     """Write clip((x − center) / scale + offset), or its inverse; give the extremes of all x."""
     if (source.rows, source.width, source.width) != (target.rows, target.width, len(parameters.T)):
         raise ValueError("kernels would write past the end of a column")
-    tiled = np.empty((len(parameters), longest_line(source.width)))
+    tiled = np.empty((_RECIPROCAL + 1, longest_line(source.width)))
     return _rescale(source.layout, target.layout, source.rows, parameters, inverse, tiled)
 
 
@@ -42,6 +52,8 @@ def _rescale(
         for row in range(len(parameters)):
             for k in range(min(fused, rows) * length + WIDTH):
                 tiled[row, k] = parameters[row, first + k % length]
+        for k in range(min(fused, rows) * length + WIDTH):
+            tiled[_RECIPROCAL, k] = 1 / tiled[SCALE, k]
         source_format, target_format = source[first, FORMAT], target[first, FORMAT]
         for i in range(0, rows, fused):
             origin = source[first, ADDRESS] + i * source[first, STRIDE]
@@ -56,8 +68,36 @@ def _rescale(
                 if inverse:
                     z = (x - offset) * scale + center
                 else:
-                    z = greater(load(tiled, FLOOR * pitch + k), (x - center) / scale + offset)
+                    z = _quotient(x - center, scale, load(tiled, _RECIPROCAL * pitch + k)) + offset
+                    z = greater(load(tiled, FLOOR * pitch + k), z)
                     z = lesser(load(tiled, CEILING * pitch + k), z)
                 write(destination + k * target_format, target_format, line - k, z)
         first += length
+    return least(low), greatest(high)
+
+
+@inlined
+def _quotient(a: Lanes, b: Lanes, reciprocal: Lanes) -> Lanes:
+    """a / b, correctly rounded (Markstein), in a quarter of the time that dividing takes."""
+    rough = a * reciprocal
+    refined = fma(fma(-rough, b, a), reciprocal, rough)
+    return if_present(refined, refined, rough)  # an infinity must not become NaN
+
+
+def extremes(matrix: Floats) -> tuple[float, float]:
+    """The least and greatest cell that is present. Rows or columns must be contiguous float64."""
+    lines = matrix.reshape(1, -1) if matrix.flags.c_contiguous else matrix.T
+    if lines.dtype != np.float64 or (lines.shape[1] > 1 and lines.strides[1] != FLOAT64):
+        raise ValueError("kernels would read between the cells")
+    return _extremes(lines.ctypes.data, lines.strides[0], len(lines), lines.shape[1])
+
+
+@kernel
+def _extremes(address: int, step: int, lines: int, length: int) -> tuple[float, float]:
+    low, high = splat(np.inf), splat(-np.inf)
+    for line in range(lines):
+        for k in range(0, length, WIDTH):
+            prefetch(address + line * step + k * FLOAT64 + 4096)
+            x = read(address + line * step + k * FLOAT64, FLOAT64, length - k)
+            low, high = lesser(x, low), greater(x, high)
     return least(low), greatest(high)

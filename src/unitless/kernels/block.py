@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unitless.kernels.compiler import ZERO, Floats, Integers, inlined, kernel
-from unitless.kernels.lanes import WIDTH
+from unitless.kernels.lanes import WIDTH, unzip
 from unitless.kernels.memory import FLOAT32, FLOAT64, INT64, read, read_one, store
 
 Array = NDArray[Any]
@@ -17,6 +17,7 @@ ADDRESS, STRIDE, FORMAT = range(3)
 EVERY_ROW: Integers = np.empty(0, np.int64)
 
 _FORMATS = {np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64}
+_BAND = 512  # rows copied cell by cell from one column before the next, while they are cached
 _NARROW = 64  # rows of fewer cells than this are handled several at a time
 
 
@@ -77,6 +78,15 @@ class Block:
         return columns
 
 
+def aligned(rows: int, pitch: int) -> Floats:
+    """Zeros that start on a cache line, unless they are too few for that to matter."""
+    if pitch <= WIDTH:
+        return np.zeros((rows, pitch))
+    memory = np.zeros(rows * pitch + WIDTH)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + rows * pitch].reshape(rows, pitch)
+
+
 def _readable(array: Array) -> Array:
     return array if array.dtype in _FORMATS else array.astype(np.float64)
 
@@ -124,25 +134,70 @@ def load_tile(
     layout: Integers, picked: Integers, start: int, count: int, tile: Floats, top: int
 ) -> None:
     """tile[top + j, :count] = `count` rows of column j, or of its `picked` rows, from `start`."""
+    first, pitch, whole = 0, tile.shape[1], count - count % WIDTH
+    while first < len(layout):
+        length = run_length(layout, first)
+        address, stride = layout[first, ADDRESS], layout[first, STRIDE]
+        format, done = layout[first, FORMAT], whole
+        if length >= WIDTH:
+            for i in range(0, whole, WIDTH):
+                for group in range(0, length, WIDTH):
+                    j = group if group + WIDTH < length else length - WIDTH
+                    rows = _eight_rows(address + j * abs(format), stride, format, picked, start + i)
+                    columns = _unzipped(_unzipped(_unzipped(rows)))
+                    for k in range(WIDTH):
+                        store(tile, (top + first + j + k) * pitch + i, columns[k])
+        elif length == 1 and stride == abs(format) and len(picked) == 0:
+            for i in range(0, whole, WIDTH):
+                cells = read(address + (start + i) * stride, format, WIDTH)
+                store(tile, (top + first) * pitch + i, cells)
+        else:
+            done = 0
+        for low in range(done, count, _BAND):
+            for j in range(length):
+                for i in range(low, low + _BAND if low + _BAND < count else count):
+                    at = address + j * abs(format) + _row(picked, start + i) * stride
+                    tile[np.uint64(top + first + j), np.uint64(i)] = read_one(at, format)
+        first += length
+
+
+@inlined
+def _row(picked: Integers, i: int) -> int:
+    return picked[np.uint64(i)] if len(picked) else i
+
+
+@inlined
+def _eight_rows(address: int, stride: int, format: int, picked: Integers, i: int) -> Any:
+    return (
+        read(address + _row(picked, i) * stride, format, WIDTH),
+        read(address + _row(picked, i + 1) * stride, format, WIDTH),
+        read(address + _row(picked, i + 2) * stride, format, WIDTH),
+        read(address + _row(picked, i + 3) * stride, format, WIDTH),
+        read(address + _row(picked, i + 4) * stride, format, WIDTH),
+        read(address + _row(picked, i + 5) * stride, format, WIDTH),
+        read(address + _row(picked, i + 6) * stride, format, WIDTH),
+        read(address + _row(picked, i + 7) * stride, format, WIDTH),
+    )
+
+
+@inlined
+def _unzipped(v: Any) -> Any:
+    a, b, c, d = unzip(v[0], v[1]), unzip(v[2], v[3]), unzip(v[4], v[5]), unzip(v[6], v[7])
+    return a[0], b[0], c[0], d[0], a[1], b[1], c[1], d[1]
+
+
+@inlined
+def plan_prefetch(layout: Integers, rows: int, shares: Integers) -> None:
+    """Share the bytes of a tile out among its columns, each as an address and a step for a row.
+
+    Working on each column then fetches its share of the next tile, so that arithmetic and memory
+    overlap whatever the layout.
+    """
     first = 0
     while first < len(layout):
         length = run_length(layout, first)
-        stride, format = layout[first, STRIDE], layout[first, FORMAT]
-        done = 0
-        if length == 1 and stride == abs(format) and len(picked) == 0:
-            address = layout[first, ADDRESS] + start * stride
-            done = count - count % WIDTH
-            for i in range(0, done, WIDTH):
-                cells = read(address + i * stride, format, WIDTH)
-                store(tile, (top + first) * tile.shape[1] + i, cells)
-        # A few rows at a time, so that a row-major table is read in the order that it lies in.
-        band = 16 if length > WIDTH else 256
-        for low in range(done, count, band):
-            high = low + band if low + band < count else count
-            for j in range(first, first + length):
-                address = layout[j, ADDRESS]
-                for i in range(low, high):
-                    row = picked[np.uint64(start + i)] if len(picked) else start + i
-                    cell = read_one(address + row * stride, format)
-                    tile[np.uint64(top + j), np.uint64(i)] = cell
+        step = layout[first, STRIDE] // length
+        for k in range(length):
+            shares[first + k, 0] = layout[first, ADDRESS] + k * rows * step
+            shares[first + k, 1] = step
         first += length

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unitless.kernels.block import EVERY_ROW, Block, load_tile
+from unitless.kernels.block import EVERY_ROW, STRIDE, Block, aligned, load_tile, plan_prefetch
 from unitless.kernels.compiler import Floats, Integers, inlined, kernel
 from unitless.kernels.double_double import add, add_to_entry, multiply
 from unitless.kernels.gram import add_tile, patch_entry
@@ -23,7 +23,7 @@ from unitless.kernels.lanes import (
     splat,
     total,
 )
-from unitless.kernels.memory import load, store
+from unitless.kernels.memory import load, prefetch, store
 
 # The rows of a frame, which says how each column was measured and what range it had.
 SHIFT, UNIT, LOW, HIGH = range(4)
@@ -54,7 +54,9 @@ def sum_products(
         block = Block.of_columns([rows.weights], block.rows).beside(block)
     count = len(rows.picked) or block.rows
     columns = (width + 4) // 4 * 4
-    tile = _tile(columns, min(count, 512 if columns <= 8 else 256))
+    # An odd number of cache lines wide, so that the columns don't compete for the same ones.
+    tile = aligned(columns, (-(-min(count, 512 if columns <= 8 else 256) // WIDTH) | 1) * WIDTH)
+    shares = np.empty((block.width, 2), np.int64)
     patches = np.zeros((2, columns // 2, columns // 4, WIDTH))
     indicators = rows.levels + width
     by_column = np.zeros((2, indicators, columns + WIDTH))
@@ -63,22 +65,14 @@ def sum_products(
     active = np.empty((tile.shape[1], 1 + len(rows.slots) + width), np.int64)
     spare = np.zeros((2, columns + WIDTH))
     if not _scan(
-        *(block.layout, rows.picked, count, rows.slots, frame, precise, required),
-        *(tile, active, spare, patches, by_column, by_indicator, missing),
-    ):
+        block.layout, rows.picked, count, rows.slots, frame, precise, required,
+        tile, shares, active, spare, patches, by_column, by_indicator, missing,
+    ):  # fmt: skip
         return None
     incomplete = missing.nonzero()[0]
     sums = np.empty((2, *[1 + width + rows.levels + len(incomplete)] * 2))
     _assemble(patches, by_column, by_indicator, rows.levels, incomplete, sums)
     return sums, incomplete, missing[incomplete]
-
-
-def _tile(columns: int, rows: int) -> Floats:
-    """Aligned to cache lines, and an odd number of them wide so that columns don't collide."""
-    pitch = (-(-rows // WIDTH) | 1) * WIDTH
-    memory = np.zeros(columns * pitch + WIDTH)
-    skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + columns * pitch].reshape(columns, pitch)
 
 
 @kernel
@@ -91,6 +85,7 @@ def _scan(
     precise: bool,
     required: int,
     tile: Floats,
+    shares: Integers,
     active: Integers,
     spare: Floats,
     patches: Floats,
@@ -101,6 +96,7 @@ def _scan(
     width, pitch = len(missing), tile.shape[1]
     weighted, levels = len(layout) > width, by_indicator.shape[1] - width
     norms, one_row = spare[0], spare[1]
+    plan_prefetch(layout, pitch, shares)
     for start in range(0, rows, pitch):
         count = pitch if start + pitch < rows else rows - start
         load_tile(layout, picked, start, count, tile, 1 + width - len(layout))
@@ -109,13 +105,16 @@ def _scan(
                 tile[j, i] = tile[j, 0]
         if weighted or start == 0 or count < pitch:
             norms[0] = _root_weights(tile, count, weighted)
+        next_row = picked[start + count - 1] if len(picked) else start + pitch
         sparse = len(slots) > 0
         if sparse:
             _start_indicators(slots, picked, start, count, active)
         for j in range(width):
             if np.isnan(frame[SHIFT, j]):
                 frame[SHIFT, j] = _guess_shift(tile, 1 + j, count, precise)
-            norms[1 + j] = _measure(tile, j, frame)
+            own = j + weighted  # its row of the layout
+            ahead = shares[own, 0] + next_row * layout[own, STRIDE]
+            norms[1 + j] = _measure(tile, j, frame, ahead, shares[own, 1])
             if np.isnan(norms[1 + j]):
                 if j >= width - required:
                     return False
@@ -155,11 +154,12 @@ def _guess_shift(tile: Floats, j: int, count: int, precise: bool) -> float:
 
 
 @inlined
-def _measure(tile: Floats, j: int, frame: Floats) -> float:
+def _measure(tile: Floats, j: int, frame: Floats, ahead: int, step: int) -> float:
     """Turn column j into √w·(x − shift)·unit. Returns its norm, which is NaN if a cell is."""
     shift, unit, top = frame[SHIFT, j], frame[UNIT, j], (1 + j) * tile.shape[1]
     low, high, squares = splat(frame[LOW, j]), splat(frame[HIGH, j]), splat(0.0)
     for i in range(0, tile.shape[1], WIDTH):
+        prefetch(ahead + i * step)
         x = load(tile, top + i)
         low, high = lesser(x, low), greater(x, high)
         value = (x - shift) * unit * load(tile, i)

@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from unitless.kernels.compiler import Floats, inlined
 from unitless.kernels.double_double import Pair, add
-from unitless.kernels.lanes import WIDTH, Lanes, fma, pair_sums, splat
+from unitless.kernels.lanes import WIDTH, Lanes, fma, splat, unzip
 from unitless.kernels.memory import load, store
 
 Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
-_PANEL = 128  # columns that stay in the second-level cache while the others pass by
+_PANEL = 12  # columns that stay in the first-level cache while the others pass by
 
 
 @inlined
@@ -107,8 +107,14 @@ def _minus(a: Four, b: Four) -> Four:
 @inlined
 def _totals(a: Four, b: Four) -> Lanes:
     """The sum across each of eight vectors, as one vector."""
-    left = pair_sums(pair_sums(a[0], a[1]), pair_sums(a[2], a[3]))
-    return pair_sums(left, pair_sums(pair_sums(b[0], b[1]), pair_sums(b[2], b[3])))
+    left = _pair_sums(_pair_sums(a[0], a[1]), _pair_sums(a[2], a[3]))
+    return _pair_sums(left, _pair_sums(_pair_sums(b[0], b[1]), _pair_sums(b[2], b[3])))
+
+
+@inlined
+def _pair_sums(a: Lanes, b: Lanes) -> Lanes:
+    even, odd = unzip(a, b)
+    return even + odd
 
 
 @inlined

@@ -139,15 +139,16 @@ def lane(_: Any, lanes: Any, index: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def pair_sums(_: Any, a: Any, b: Any) -> Any:
-    """(a₀+a₁, a₂+a₃, …, b₆+b₇). Three rounds of it total eight vectors at once."""
+def unzip(_: Any, a: Any, b: Any) -> Any:
+    """(a₀, a₂, …, b₆) and (a₁, a₃, …, b₇). Three rounds of it transpose eight vectors."""
+    result = types.UniTuple(lanes_type, 2)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         a, b = values
-        even, odd = (_shuffled(builder, a, b, range(first, 2 * WIDTH, 2)) for first in (0, 1))
-        return builder.fadd(even, odd)
+        halves = [_shuffled(builder, a, b, range(first, 2 * WIDTH, 2)) for first in (0, 1)]
+        return context.make_tuple(builder, result, halves)
 
-    return lanes_type(lanes_type, lanes_type), emit
+    return result(lanes_type, lanes_type), emit
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:

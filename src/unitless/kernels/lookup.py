@@ -54,7 +54,7 @@ def assign_folds(start: int, seed: int, folds: int, fold_of_row: Integers) -> No
         bits = np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
         bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        fold = np.int64(((bits >> np.uint64(32)) * np.uint64(folds)) >> np.uint64(32))
+        fold = int(np.int64(((bits >> np.uint64(32)) * np.uint64(folds)) >> np.uint64(32)))
         for row in range(i, i + folds):
             fold = fold + 1 if fold + 1 < folds else 0
             if 0 <= row < len(fold_of_row):

@@ -1,7 +1,7 @@
 """Predictions, and what was noticed in the rows on the way."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,7 @@ from unitless.tables.schema import Schema
 from unitless.tables.table import Table
 from unitless.terms.reader import UNSEEN, Cells
 
+Warn = Callable[[str, type[Warning]], None]
 _INTERVAL_CELLS = 2**18  # of terms written out at a time
 
 
@@ -85,10 +86,10 @@ class Predictor:
         kept: dict[str, Predictor] = model.__dict__
         return kept.get("predictor") or kept.setdefault("predictor", cls(model))
 
-    def __call__(self, X: object) -> Floats:
+    def __call__(self, X: object, warn: Warn = warn) -> Floats:
         """Predictions, or (lower, upper) for each row, with their warnings."""
         out, sightings = self.predict(as_table(X, needed=self._needed))
-        self.warn(sightings)
+        self.warn(sightings, warn)
         return out[1:].T if self._intervals else out
 
     def predict(self, table: Table) -> tuple[Floats, Sightings]:
@@ -112,7 +113,7 @@ class Predictor:
 
         return out, table.fold(predict_chunk, Sightings.merge)
 
-    def warn(self, sightings: Sightings) -> None:
+    def warn(self, sightings: Sightings, warn: Warn = warn) -> None:
         if sightings.ordinary and sightings.rows < self._rows_to_collapse:
             return
         gaps, suspects = {}, []

@@ -32,12 +32,16 @@ class Scaling(Struct, frozen=True, dict=True, tag="scaler", forbid_unknown_field
         return [scale.column for scale in self.scales]
 
     @cached_property
-    def _whole(self) -> Transform:
+    def _forward(self) -> Transform:
         return Transform(self.scales)
+
+    @cached_property
+    def _backward(self) -> Transform:
+        return Transform(self.scales, inverse=True)
 
     def match(self, schema: Schema, *, inverse: bool = False) -> tuple[Transform, Sequence[int]]:
         """What to apply to a table, and to which columns. An inverse takes any that are named."""
-        transform, names = self._whole, self.columns
+        transform, names = self._backward if inverse else self._forward, self.columns
         if inverse and self.inputs.by_name(schema):
             scales = [scale for scale in self.scales if scale.column in schema.positions]
             if self.scales and not scales:
@@ -45,7 +49,7 @@ class Scaling(Struct, frozen=True, dict=True, tag="scaler", forbid_unknown_field
                     f"None of the columns {listing(schema.names)} was scaled. Name them after the "
                     f"fitted ones: {listing(names)}."
                 )
-            transform, names = Transform(scales), [scale.column for scale in scales]
+            transform, names = Transform(scales, inverse=True), [s.column for s in scales]
         positions = self.inputs.find(names, schema, "Scaler")
         for position in positions:
             if schema.kinds[position] in ("date", "other"):

@@ -50,10 +50,10 @@ def place(
     if not centred:
         center = offset = 0.0
     scale = scale or 1.0
-    if not (isfinite(center) and isfinite(scale)):
+    if not (isfinite(center) and isfinite(scale) and isfinite(1 / scale)):
         raise DataError(
-            f"Column {column!r} reaches {stats.size:g}, which overflows in {name}. "
-            "Divide it by a power of ten first."
+            f"Column {column!r} reaches {stats.size:g}, too near the limits of float64 for {name}. "
+            "Bring it closer to 1 by a power of ten first."
         )
     bounds = None
     if clip:

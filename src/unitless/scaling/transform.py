@@ -1,117 +1,160 @@
 """Applying fitted scales, or their inverses, to the columns of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from unitless.kernels.affine import UNCHANGED, rescale
+from unitless.kernels.affine import UNCHANGED, extremes, rescale
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
 from unitless.scaling.methods import METHODS
 from unitless.scaling.scale import Scale
 from unitless.scaling.warping import Warping, require_image
-from unitless.scaling.warps import Warp
+from unitless.scaling.warps import Elementary, Warp
 from unitless.tables.table import Table
 
-_CACHED_CELLS = 2**16  # NumPy's functions run on pieces that stay in the cache
+_CACHED_CELLS = 2**18  # NumPy's functions run on pieces that stay in the cache
 _FEWEST_ROWS = 2**13  # of a piece whose columns each take calls of their own
+_LARGEST_LOG = 709  # of a float64
 
 
 class Transform:
-    def __init__(self, scales: Sequence[Scale]) -> None:
-        self.scales = scales
+    def __init__(self, scales: Sequence[Scale], *, inverse: bool = False) -> None:
+        self._scales, self._inverse = scales, inverse
         self._parameters = np.array([scale.parameters for scale in scales]).reshape(-1, 5).T.copy()
         self._warps = [scale.warp for scale in scales]
         self._alike = all(warp == self._warps[0] for warp in self._warps)
-        self._floor = max((METHODS[each.method].domain.floor for each in scales), default=0.0)
+        self._moves = any(scale.parameters != UNCHANGED for scale in scales)
+        self._methods = ["none" if inverse else scale.method for scale in scales]
+        self._floor = max((METHODS[name].domain.floor for name in set(self._methods)), default=0.0)
 
-    def matrix(self, table: Table, positions: Sequence[int], *, inverse: bool = False) -> Array:
+    def matrix(self, table: Table, positions: Sequence[int]) -> Array:
         """The results as one array, laid out as the input is where that is faster."""
         single = all(table.schema.kinds[j] == "float32" for j in positions)
         row_major = self._alike and table.is_row_major(positions)
         shape, dtype = (table.rows, len(positions)), np.float32 if single else np.float64
         out = np.empty(shape, dtype, "C" if row_major else "F")
-        self._fill(table, positions, Block.of_matrix(out), inverse)
+        warp, cells = self._warps[0] if self._alike and positions else None, table.cells
+        whole = isinstance(cells, np.ndarray) and list(positions) == list(range(cells.shape[1]))
+        if isinstance(warp, Elementary) and whole and _is_plain(cells):
+            self._in_pieces(table, lambda piece, rows: self._call(warp, piece, out[rows]))
+        else:
+            self._fill(table, positions, Block.of_matrix(out))
         return out
 
-    def columns(self, table: Table, positions: Sequence[int], *, inverse: bool) -> list[Array]:
+    def columns(self, table: Table, positions: Sequence[int]) -> list[Array]:
         """The results as contiguous columns, each float32 if its input was."""
         singles = [table.schema.kinds[j] == "float32" for j in positions]
+        if len(set(singles)) < 2 and not (self._alike and table.is_row_major(positions)):
+            return list(self.matrix(table, positions).T)
         # One allocation for each dtype, large enough for NumPy to ask for huge pages.
         pools = {
             single: iter(np.empty((singles.count(single), table.rows), "f4" if single else "f8"))
             for single in set(singles)
         }
         columns = [next(pools[single]) for single in singles]
-        self._fill(table, positions, Block.of_columns(columns, table.rows), inverse)
+        self._fill(table, positions, Block.of_columns(columns, table.rows))
         return columns
 
-    def _fill(self, table: Table, positions: Sequence[int], out: Block, inverse: bool) -> None:
-        def fill_chunk(chunk: Table) -> None:
-            first = chunk.start - table.start
-            self._fill_chunk(chunk, positions, out.slice(first, first + chunk.rows), inverse)
+    def _fill(self, table: Table, positions: Sequence[int], out: Block) -> None:
+        transposed = table.is_row_major(positions) and not out.is_row_major()
+        step = self._straight if not (transposed or any(self._warps)) else self._staged
 
-        if positions and table.rows:
-            table.fold(fill_chunk, lambda *_: None)
+        def fill(piece: Table, rows: slice) -> None:
+            step(piece, positions, out.slice(rows.start, rows.stop))
 
-    def _fill_chunk(
-        self, chunk: Table, positions: Sequence[int], out: Block, inverse: bool
+        if positions:
+            self._in_pieces(table, fill, cached=step == self._staged)
+
+    def _in_pieces(
+        self, table: Table, work: Callable[[Table, slice], None], cached: bool = True
     ) -> None:
-        block = chunk.numbers(positions)
-        row_major = out.is_row_major()
-        transposed = block.is_row_major() and not row_major
-        if not any(self._warps) and not transposed:
-            extremes = rescale(block, out, self._parameters, inverse=inverse)
-            self._check(chunk, positions, *extremes, inverse)
-            return
-        before, after = self._unchanged, self._parameters
-        if inverse:
-            before, after = after, before
-        step = max(_CACHED_CELLS // block.width, 1 if self._alike else _FEWEST_ROWS)
-        for start in range(0, chunk.rows, step):
-            source = block.slice(start, start + step)
-            if transposed:
-                values = source.copy().T
+        step = max(_CACHED_CELLS // len(self._scales), 1 if self._alike else _FEWEST_ROWS)
+
+        def work_on(chunk: Table) -> None:
+            for piece in chunk.pieces(step) if cached else [chunk]:
+                first = piece.start - table.start
+                work(piece, slice(first, first + piece.rows))
+
+        if table.rows:
+            table.fold(work_on, lambda *_: None)
+
+    def _straight(self, piece: Table, positions: Sequence[int], out: Block) -> None:
+        """No warp: one loop from the caller's memory to the result."""
+        ends = rescale(piece.numbers(positions), out, self._parameters, inverse=self._inverse)
+        self._check(piece, positions, *ends)
+
+    def _staged(self, piece: Table, positions: Sequence[int], out: Block) -> None:
+        """Into float64 in the result's layout, through the warps, and into the result."""
+        source, inverse = piece.numbers(positions), self._inverse
+        before, after = (self._unchanged, self._parameters)[:: -1 if inverse else 1]
+        order: Literal["C", "F"] = "C" if out.is_row_major() else "F"
+        if source.is_row_major() and order == "F":
+            values = source.copy().T
+            source = Block.of_matrix(values)
+        else:
+            values = np.empty((source.rows, source.width), order=order)
+        ends = rescale(source, Block.of_matrix(values), before, inverse=inverse)
+        self._check(piece, positions, *ends)
+        if self._alike:
+            flat = self._through(self._warps[0], values.ravel(order))
+            values = flat.reshape(values.shape, order=order)
+        else:
+            for warp, column in zip(self._warps, values.T, strict=True):
+                column[:] = self._through(warp, column)
+        low, high = rescale(Block.of_matrix(values), out, after, inverse=inverse)
+        if low == -np.inf or high == np.inf or (inverse and np.isnan(values.max())):
+            self._require_images(piece, positions)
+
+    def _call(self, warp: Elementary, piece: Table, out: Floats) -> None:
+        """NumPy's function straight from a matrix into the result, in half the time of staging."""
+        values, positions = np.asarray(piece.cells), range(out.shape[1])
+        with np.errstate(all="ignore"):
+            if self._inverse:
+                if self._moves:
+                    rescale(
+                        Block.of_matrix(values),
+                        Block.of_matrix(out),
+                        self._parameters,
+                        inverse=True,
+                    )
+                    values = out
+                size = max(map(abs, extremes(values)))
+                warp.inverse(values, out=out)
+                if size > min(warp.reach, _LARGEST_LOG):
+                    self._check(piece, positions, -np.inf, np.inf)
+                    self._require_images(piece, positions)
             else:
-                values = np.empty((source.rows, source.width), order="C" if row_major else "F")
-            work = Block.of_matrix(values)
-            extremes = rescale(work if transposed else source, work, before, inverse=inverse)
-            self._check(chunk, positions, *extremes, inverse, slice(start, start + step))
-            with np.errstate(all="ignore"):
-                for part, warp in self._by_warp(values):
-                    result = warp.invert(part) if inverse else warp.apply(part)
-                    if inverse and (np.isfinite(result) != np.isfinite(part)).any():
-                        self._refuse_unreachable(chunk, positions, inverse)
-                    part[...] = result
-            low, high = rescale(work, out.slice(start, start + step), after, inverse=inverse)
-            if low == -np.inf or high == np.inf:
-                self._refuse_unreachable(chunk, positions, inverse)
+                warp.function(values, out=out)
+                self._check(piece, positions, *extremes(values))
+                if self._moves:
+                    rescale(Block.of_matrix(out), Block.of_matrix(out), self._parameters)
+
+    def _through(self, warp: Warp | None, values: Floats) -> Floats:
+        if warp is None:
+            return values
+        with np.errstate(all="ignore"):
+            warped: Floats = warp.invert(values) if self._inverse else warp.apply(values)
+        return warped
 
     @cached_property
     def _unchanged(self) -> Floats:
-        return np.array(UNCHANGED)[:, None].repeat(len(self.scales), axis=1)
+        return np.array(UNCHANGED)[:, None].repeat(len(self._scales), axis=1)
 
-    def _by_warp(self, values: Floats) -> Iterator[tuple[Floats, Warp]]:
-        parts = [values.ravel("K")] if self._alike else values.T
-        return ((part, warp) for part, warp in zip(parts, self._warps, strict=False) if warp)
-
-    def _check(
-        self,
-        chunk: Table,
-        positions: Sequence[int],
-        low: float,
-        high: float,
-        inverse: bool,
-        rows: slice | None = None,
-    ) -> None:
+    def _check(self, piece: Table, positions: Sequence[int], low: float, high: float) -> None:
         """Look at each column only if the extremes of them all leave room for a fault."""
-        if low > (-np.inf if inverse else self._floor) and high < np.inf:
-            return
-        methods = ["none" if inverse else scale.method for scale in self.scales]
-        piece = chunk.slice(rows.start, rows.stop) if rows else chunk
-        Warping(positions, methods, self._warps).measure(piece)
+        if not (low > self._floor and high < np.inf):
+            Warping(positions, self._methods, self._warps).measure(piece)
 
-    def _refuse_unreachable(self, chunk: Table, positions: Sequence[int], inverse: bool) -> None:
-        for position, scale in zip(positions, self.scales, strict=True):
-            require_image(chunk, position, scale, inverse=inverse)
+    def _require_images(self, piece: Table, positions: Sequence[int]) -> None:
+        for position, scale in zip(positions, self._scales, strict=True):
+            require_image(piece, position, scale, inverse=self._inverse)
+
+
+def _is_plain(cells: object) -> bool:
+    """Whether NumPy will take its vector loops, whose last bit can differ from its others'."""
+    if not isinstance(cells, np.ndarray) or cells.dtype != np.float64:
+        return False
+    return bool(cells.flags.c_contiguous or cells.flags.f_contiguous)

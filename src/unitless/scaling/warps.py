@@ -5,9 +5,9 @@ and SQL and ONNX in the exports.
 """
 
 from functools import cached_property
-from math import exp, log1p, pi
+from math import exp, inf, log1p, pi
 from types import SimpleNamespace
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -29,28 +29,35 @@ class _Warp(Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
     """The tag names the warp in a model file."""
 
 
-class Log(_Warp, frozen=True):
+class Elementary(_Warp, frozen=True):
+    """One function that NumPy has, and that can therefore write straight into the result."""
+
+    function: ClassVar[np.ufunc]
+    inverse: ClassVar[np.ufunc]
+    reach: ClassVar[float] = inf  # the largest size of a result
+
     def apply(self, x: Any, math: Any = NUMPY) -> Any:
-        return math.log(x)
+        return getattr(math, self.function.__name__)(x)
 
     def invert(self, t: Floats) -> Floats:
-        return np.exp(t)
+        x: Floats = self.inverse(t)
+        return x if self.reach == inf else np.where(abs(t) <= self.reach, x, np.nan)
 
 
-class Log1p(_Warp, frozen=True):
-    def apply(self, x: Any, math: Any = NUMPY) -> Any:
-        return math.log1p(x)
-
-    def invert(self, t: Floats) -> Floats:
-        return np.expm1(t)
+class Log(Elementary, frozen=True):
+    function: ClassVar[np.ufunc] = np.log
+    inverse: ClassVar[np.ufunc] = np.exp
 
 
-class Arctan(_Warp, frozen=True):
-    def apply(self, x: Any, math: Any = NUMPY) -> Any:
-        return math.arctan(x)
+class Log1p(Elementary, frozen=True):
+    function: ClassVar[np.ufunc] = np.log1p
+    inverse: ClassVar[np.ufunc] = np.expm1
 
-    def invert(self, t: Floats) -> Floats:
-        return np.where(abs(t) <= pi / 2, np.tan(t), np.nan)
+
+class Arctan(Elementary, frozen=True):
+    function: ClassVar[np.ufunc] = np.arctan
+    inverse: ClassVar[np.ufunc] = np.tan
+    reach: ClassVar[float] = pi / 2
 
 
 class BoxCox(_Warp, frozen=True):

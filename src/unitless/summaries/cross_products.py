@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import isfinite, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from unitless.kernels import algebra
 from unitless.kernels.compiler import Floats
 from unitless.kernels.cross_products import HIGH, LOW, SHIFT, UNIT, Rows, sum_products
-from unitless.summaries.moments import Stats, safe_units
+from unitless.summaries.moments import Stats, safe_unit, safe_units
 
 _UNMEASURED = np.array([[np.nan], [1.0], [np.inf], [-np.inf]])
 
@@ -112,11 +112,12 @@ class CrossProducts:
             sums = np.ldexp(sums, exponents + exponents[:, None])
         # x − new = (x − old) + (old − new)·(1 − missing)
         moved = ((shift != self.frame[SHIFT]) & present).nonzero()[0]
-        amounts = np.array((self.frame[SHIFT, moved], shift[moved])) * unit[moved]
-        algebra.add_columns(sums, 1 + moved, np.zeros_like(moved), amounts)
-        if gaps := [k for k, j in enumerate(moved.tolist()) if j in self.missing]:
-            sources = np.array([places[j] for j in moved[gaps].tolist()])
-            algebra.add_columns(sums, 1 + moved[gaps], sources, amounts[::-1, gaps].copy())
+        if len(moved):
+            amounts = np.array((self.frame[SHIFT, moved], shift[moved])) * unit[moved]
+            algebra.add_columns(sums, 1 + moved, np.zeros_like(moved), amounts)
+            if gaps := [k for k, j in enumerate(moved.tolist()) if j in self.missing]:
+                sources = np.array([places[j] for j in moved[gaps].tolist()])
+                algebra.add_columns(sums, 1 + moved[gaps], sources, amounts[::-1, gaps].copy())
         if tuple(indicators) == self.indicators:
             return sums
         order = np.array([*range(1 + self.width), *(places.get(key, -1) for key in indicators)])
@@ -127,24 +128,22 @@ class CrossProducts:
 
 def _mend(frame: Floats, sums: Floats, precise: bool) -> bool:
     """Shifts and units were guessed from the first rows. Correct any that the rest proved wrong."""
-    shift, unit, low, high = frame
-    units = safe_units(low, high)
-    if extreme := bool((units != 1).any()):
-        unit[:] = units
-    with np.errstate(all="ignore"):
-        nearest, farthest = np.maximum(low, -high), np.maximum(-low, high)
+    columns = zip(
+        *frame.tolist(), sums[0, 0, 1:].tolist(), sums[0].diagonal()[1:].tolist(), strict=False
+    )
+    weight, mended = float(sums[0, 0, 0]), False
+    for j, (shift, _, low, high, total, squares) in enumerate(columns):
+        if low > high:
+            continue
+        nearest, farthest, better = max(low, -high), max(-low, high), shift
         if precise:  # x − shift is exact within a factor of two, and needed only well within it
-            exact = (nearest >= abs(shift) / 2) & (farthest <= 2 * abs(shift))
-            tight = (farthest <= 1.1 * nearest) & (nearest > 0) & (low <= high)
-            wrong = np.where(shift == 0, tight, ~exact)
-            better = np.where(tight, low, 0.0)
-        else:  # float64 sums lose digits unless the shift is near the mean
-            columns = slice(1, 1 + len(shift))
-            mean = sums[0, 0, columns] / sums[0, 0, 0]
-            wrong = mean * mean > 0.8 * sums[0].diagonal()[columns] / sums[0, 0, 0]
-            better = np.where(np.isfinite(mean), shift + mean, low / 2 + high / 2)
-            wrong |= ~np.isfinite(shift)
-    if not (extreme or wrong.any()):
-        return False
-    shift[wrong] = better[wrong]
-    return True
+            tight = 0 < farthest <= 1.1 * nearest
+            if not (abs(shift) / 2 <= nearest and farthest <= 2 * abs(shift)):
+                better = low if tight else 0.0
+        elif not isfinite(total):
+            better = low / 2 + high / 2
+        elif total * total > 0.8 * squares * weight:  # float64 sums need a shift near the mean
+            better = shift + total / weight
+        if (better, unit := safe_unit(farthest)) != (shift, 1.0):
+            frame[SHIFT, j], frame[UNIT, j], mended = better, unit, True
+    return mended

@@ -1,6 +1,7 @@
 """The weight, mean, spread and range of each column."""
 
 from dataclasses import dataclass
+from math import frexp, ldexp
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +33,14 @@ class Stats(NamedTuple):
         return self.high - self.low <= 4 * EPSILON * self.size
 
 
+def safe_unit(size: float) -> float:
+    """A power of two that keeps squares from overflowing or vanishing; 1 for an ordinary size."""
+    exponent = frexp(size)[1]
+    return 1.0 if abs(exponent) <= _SAFE_EXPONENT else ldexp(1.0, -max(min(exponent, 1000), -1000))
+
+
 def safe_units(low: Floats, high: Floats) -> Floats:
-    """Powers of two that keep squares from overflowing or vanishing; 1 for ordinary columns."""
-    exponents = np.frexp(np.maximum(-low, high))[1]
-    if abs(exponents).max(initial=0) <= _SAFE_EXPONENT:
-        return np.ones(len(low))
-    return np.ldexp(1.0, np.where(abs(exponents) > _SAFE_EXPONENT, -exponents.clip(-1000, 1000), 0))
+    return np.array(list(map(safe_unit, np.maximum(-low, high).tolist())))
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ import numpy as np
 from unitless.errors import DataError
 from unitless.kernels.block import Array
 from unitless.kernels.compiler import Floats
-from unitless.tables import frames
 from unitless.tables.arrays import array_table, as_array
 from unitless.tables.cells import Labels, read_cells
+from unitless.tables.frames import Frame, is_frame
 from unitless.tables.schema import Column
+from unitless.tables.series import is_series, read_series
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 
@@ -39,10 +40,10 @@ def as_table(
     needed: Collection[str] | None = None,
     text: bool = True,
 ) -> Table:
-    if isinstance(X, np.ndarray | list | tuple) or not frames.is_frame(X):
+    if isinstance(X, np.ndarray | list | tuple) or not is_frame(X):
         table = array_table(X)
     else:
-        table = frames.frame_table(X, needed, text=text)
+        table = Frame(X).table(needed, text=text)
     if y is not None:
         column, table.target = read_vector(y, "y", table.rows)
         table.schema = table.schema.with_target(column)
@@ -54,10 +55,10 @@ def as_table(
 def read_vector(data: Any, what: str, rows: int) -> tuple[Column, Array]:
     """One number for each row, from a list, an array, a series or a one-column table."""
     plain = isinstance(data, np.ndarray | list | tuple)
-    if not plain and frames.is_series(data):
-        name, kind, cells = frames.read_series(data, what)
-    elif not plain and frames.is_frame(data) and len(frames.column_names(data)) == 1:
-        table = frames.frame_table(data)
+    if not plain and is_series(data):
+        name, kind, cells = read_series(data, what)
+    elif not plain and is_frame(data) and len(Frame(data).names) == 1:
+        table = Frame(data).table()
         (name, kind), cells = table.schema[0], table.column(0)
     else:
         array = as_array(data, what)

@@ -1,5 +1,6 @@
 """Dask collections: each partition is summarised where it lies, and merged in a tree."""
 
+import sys
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import dask
 import numpy as np
 
-from unitless.errors import DataError, OptionError
+from unitless.errors import DataError, OptionError, warn
 from unitless.kernels.threads import merge_in_tree
 from unitless.tables.inputs import as_table, is_dask, read_vector
 from unitless.tables.source import Source, Summary
@@ -106,6 +107,11 @@ def map_rows(X: Any, work: Callable[[Any], Any], names: list[str] | None = None)
         return X.map_partitions(labelled, meta=empty, enforce_metadata=False)
     chunks = (X.chunks[0], *((size,) for size in empty.shape[1:]))
     return X.map_blocks(labelled, chunks=chunks, drop_axis=[1] * (empty.ndim == 1), meta=empty)
+
+
+def warn_client(message: str, category: type[Warning]) -> None:
+    """On a cluster an ordinary warning would end in a worker's log."""
+    (sys.modules["distributed"].warn if "distributed" in sys.modules else warn)(message, category)
 
 
 def whole_rows(X: Any) -> Any:

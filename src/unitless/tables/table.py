@@ -66,6 +66,11 @@ class Table(Source):
             self.locate,
         )
 
+    def pieces(self, rows: int) -> Iterator["Table"]:
+        if self.rows <= rows:
+            return iter([self])
+        return (self.slice(start, start + rows) for start in range(0, self.rows, rows))
+
     def only(self, wanted: Flags) -> "Table":
         """The same table, with a weight of zero on every other row."""
         weights = wanted.astype(float) if self.weights is None else wanted * self.weights

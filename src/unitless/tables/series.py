@@ -1,0 +1,74 @@
+"""One column of pandas, Polars or PyArrow as cells, in place where its memory allows."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from unitless.errors import DataError
+from unitless.tables.cells import MICROSECONDS_A_DAY, Cells, Labels, number_kind, read_cells
+from unitless.tables.schema import NUMBERS, Kind
+
+
+def is_series(data: Any) -> bool:
+    return bool(nw.dependencies.is_into_series(data))
+
+
+def read_series(native: Any, unnamed: str) -> tuple[str, Kind, Cells | None]:
+    series = nw.from_native(native, series_only=True)
+    name = unnamed if series.name in (None, "") else str(series.name)
+    return name, *read_column(series, name, text=True)
+
+
+def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]:
+    dtype, native = series.dtype, series.to_native()
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        kind: Kind = "boolean" if dtype == nw.Boolean else "integer"
+        if not dtype.is_integer() and kind == "integer":
+            kind = "float32" if dtype == nw.Float32 else "float64"
+        awkward = dtype in (nw.Decimal, nw.Int128, nw.UInt128)
+        if awkward or (kind not in NUMBERS and series.null_count()):
+            series = series.cast(nw.Float64)
+        return kind, series.to_numpy()
+    if dtype in (nw.Date, nw.Datetime):
+        ticks = series.dt.timestamp("us").cast(nw.Float64).to_numpy()
+        return "date", ticks / MICROSECONDS_A_DAY
+    if dtype == nw.Duration or _holds_objects(native):
+        try:
+            return read_cells(series.to_numpy(), name)
+        except DataError:
+            if text:
+                raise
+            return "other", None
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return "text", _labels(series) if text else None
+    if series.null_count() == len(series):
+        return "float64", np.full(len(series), np.nan)
+    return "other", None
+
+
+def _holds_objects(native: Any) -> bool:
+    """Whether a pandas column's cells have to be looked at one by one to tell its kind."""
+    if not nw.dependencies.is_pandas_series(native):
+        return False
+    if native.dtype != object:
+        return bool(native.dtype.kind in "cf")
+    return bool(nw.dependencies.get_pandas().api.types.infer_dtype(native) != "string")
+
+
+def _labels(series: Any) -> Labels:
+    """Each library has a fast way to number the distinct values; Narwhals has none."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        polars = nw.dependencies.get_polars()
+        levels = native.unique().drop_nulls().cast(polars.String)
+        codes = native.cast(polars.String).cast(polars.Enum(levels)).to_physical()
+        return Labels(codes.cast(polars.Int32).fill_null(-1).to_numpy(), levels.to_list())
+    if series.implementation.is_pyarrow():
+        encoded = series.cast(nw.String).to_native().dictionary_encode().combine_chunks()
+        return Labels(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist())
+    codes, distinct = native.factorize()
+    if number_kind((numbers := np.asarray(distinct)).dtype):
+        numbered = Labels.of_numbers(numbers)
+        return Labels(codes, [numbered.levels[code] for code in numbered.codes])
+    return Labels(codes, list(map(str, distinct.tolist())))
