@@ -73,15 +73,18 @@ def require_distinguishable(
 ) -> None:
     """Refuse integers so large and so close together that float64 would run them together."""
     for position, each in zip(positions, stats, strict=True):
-        if each.size <= _EXACT_INTEGERS or source.schema[position].kind != "integer":
-            continue
-        if each.high - each.low >= _FEWEST_STEPS * np.spacing(each.size):
+        if not (may_run_together(each) and source.schema[position].kind == "integer"):
             continue
         if each.high > each.low or len(_some_values(source, position)) > 1:
             raise DataError(
                 f"Column {source.schema[position].name!r} has integers near {each.size:.3g} that "
                 "are too close together for float64 to tell apart. Subtract the smallest first."
             )
+
+
+def may_run_together(integers: Stats) -> bool:
+    size, span = integers.size, integers.high - integers.low
+    return size > _EXACT_INTEGERS and bool(span < _FEWEST_STEPS * np.spacing(size))
 
 
 def _some_values(source: Source, position: int) -> set[int]:

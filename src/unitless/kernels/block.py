@@ -71,10 +71,10 @@ class Block:
     def is_row_major(self) -> bool:
         return bool(self.width > 0 and self.layout[0, STRIDE] != abs(self.layout[0, FORMAT]))
 
-    def copy(self) -> Floats:
-        """The values as float64, with one row for each column."""
-        columns = np.empty((self.width, self.rows))
-        _copy(self.layout, EVERY_ROW, columns)
+    def copy(self, picked: Integers = EVERY_ROW) -> Floats:
+        """The values, or those of the `picked` rows, as float64 with one row for each column."""
+        columns = np.empty((self.width, len(picked) or self.rows))
+        _copy(self.layout, picked, columns)
         return columns
 
 
@@ -100,8 +100,8 @@ def _lay_out(layout: Integers, address: int, row_step: int, column_step: int, fo
 
 
 @kernel
-def _copy(layout: Integers, every_row: Integers, columns: Floats) -> None:
-    load_tile(layout, every_row, ZERO, columns.shape[1], columns, ZERO)
+def _copy(layout: Integers, picked: Integers, columns: Floats) -> None:
+    load_tile(layout, picked, ZERO, columns.shape[1], columns, ZERO)
 
 
 @inlined

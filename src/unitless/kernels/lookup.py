@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unitless.kernels.compiler import Floats, Integers, kernel
+from unitless.kernels.compiler import ZERO, Floats, Integers, inlined, kernel
 from unitless.kernels.lanes import greater, lesser
 
 _TOGETHER = 32  # searches that advance in step, so that their loads overlap
@@ -51,11 +51,23 @@ def add_to_bins(x: Floats, weights: Floats, low: float, high: float, bins: Float
 def assign_folds(start: int, seed: int, folds: int, fold_of_row: Integers) -> None:
     """Each run of `folds` rows goes to all the folds, turned by a hash: random, yet balanced."""
     for i in range(-(start % folds), len(fold_of_row), folds):
-        bits = np.uint64(start + i) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        fold = int(np.int64(((bits >> np.uint64(32)) * np.uint64(folds)) >> np.uint64(32)))
+        fold = (_lot(start + i, seed) * folds) >> 32
         for row in range(i, i + folds):
             fold = fold + 1 if fold + 1 < folds else 0
             if 0 <= row < len(fold_of_row):
                 fold_of_row[row] = fold
+
+
+@kernel
+def draw_lots(start: int, lots: Integers) -> None:
+    for i in range(len(lots)):
+        lots[i] = _lot(start + i, ZERO)
+
+
+@inlined
+def _lot(position: int, seed: int) -> int:
+    """A hash, from 0 to 2³² − 1."""
+    bits = np.uint64(position) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(bits >> np.uint64(32)))

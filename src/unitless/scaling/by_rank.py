@@ -1,8 +1,8 @@
 """Quartiles, and the knots that carry ranks to a uniform or a Gaussian shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,10 @@ from unitless.tables.table import Table
 
 KNOTS = 1000
 _EXACT_CELLS = 2**21  # a streamed table keeps all its values up to this many
+_ONE_TASK = 2**15  # cells that are sorted sooner than handed to another thread
 _GAUSSIAN = NormalDist()
+
+Found = TypeVar("Found")
 
 
 def quartiles(subject: Subject) -> list[Finding]:
@@ -71,11 +74,16 @@ def _from_ranks(subject: Subject, find: Callable[[Ranks], Finding]) -> list[Find
             lambda merged: list(map(find, merged)),
         )
 
-    # In memory a few whole columns are sorted at a time, so the quantiles are exact.
-    table = prepare(subject.source)
-    step = min(8, -(-len(positions) // thread_count()))
+    return from_sorted_columns(prepare(subject.source), positions, find)
 
-    def study(first: int) -> list[Finding]:
+
+def from_sorted_columns(
+    table: Table, positions: Sequence[int], find: Callable[[Ranks], Found]
+) -> list[Found]:
+    """In memory a few whole columns are sorted at a time, so the quantiles are exact."""
+    step = max(min(8, -(-len(positions) // thread_count())), _ONE_TASK // (table.rows or 1), 1)
+
+    def study(first: int) -> list[Found]:
         columns = table.numbers(positions[first : first + step]).copy()
         return [find(Ranks.of(values, table.weights)) for values in columns]
 
