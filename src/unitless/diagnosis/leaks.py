@@ -1,0 +1,100 @@
+"""Columns that reproduce the target: in any unit, rounded, as its logarithm, or added up."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from unitless.diagnosis.codes import Code
+from unitless.diagnosis.evidence import measured_positions, sample_size
+from unitless.kernels.compiler import Floats
+from unitless.summaries.sample import Sample
+from unitless.tables.schema import Schema
+
+LEAK_ROWS = 4096  # a copy of the target is one in any rows, so a sample will do
+_FEWEST_ROWS = 8  # fewer can line up by chance
+_FEWEST_ROWS_FOR_STEPS = 30
+_SAME = 0.999  # of the variance
+_SAME_IN_THE_MIDDLE = 0.98
+
+Relation: TypeAlias = Literal["copy", "linear", "logarithm", "rounded", "formula"]
+
+
+class Leak(NamedTuple):
+    columns: tuple[str, ...]
+    relation: Relation
+
+
+def find_leaks(
+    schema: Schema, sample: Sample, codes: Sequence[Code], formula: tuple[str, ...]
+) -> list[Leak]:
+    """`formula` names the columns of which the target is an exact combination, if there are any."""
+    if not schema.target:
+        return []
+    names = [schema[position].name for position in measured_positions(schema)]
+    columns = sample.thinned(sample_size(len(names), LEAK_ROWS)).columns
+    columns = np.where(np.isinf(columns), np.nan, columns)
+    for code in codes:  # a code that two columns share would make them look alike
+        for values in (columns[j] for j, name in enumerate(names) if name in code.cells):
+            values[np.isclose(values, code.value, rtol=1e-7, atol=0)] = np.nan
+    leaks = []
+    with np.errstate(all="ignore"):
+        for j in (_shared_variance(columns[:-1], columns[-1]) > 0.1).nonzero()[0]:
+            both = ~(np.isnan(columns[j]) | np.isnan(columns[-1]))
+            if relation := _relation(columns[j, both], columns[-1, both]):
+                leaks.append(Leak((names[j],), relation))
+    if len(formula) > 1 and not {leak.columns[0] for leak in leaks} & set(formula):
+        leaks.append(Leak(formula, "formula"))
+    return leaks
+
+
+def _relation(x: Floats, y: Floats) -> Relation | None:
+    if len(x) < _FEWEST_ROWS or _is_disordered(x[:64], y[:64]):
+        return None
+    if (x == y).all():
+        return "copy"
+    order = np.lexsort((x, y))
+    x, y = x[order], y[order]
+    if _is_linear(x, y):
+        return "linear"
+    if (y[0] > 0 and _is_linear(x, np.log(y))) or (x.min() > 0 and _is_linear(np.log(x), y)):
+        return "logarithm"
+    if y[0] == 0 and _is_linear(x, np.log1p(y)):
+        return "logarithm"
+    return "rounded" if _is_stepped(x, y) or _is_stepped(y, x) else None
+
+
+def _is_disordered(x: Floats, y: Floats) -> bool:
+    """A quick way out for honest columns: many pairs of rows rise together, and many don't."""
+    together = np.sign(x[1:] - x[:-1]) * np.sign(y[1:] - y[:-1])
+    return bool(min(np.count_nonzero(together > 0), np.count_nonzero(together < 0)) > 5)
+
+
+def _is_linear(x: Floats, y: Floats) -> bool:
+    """`y` is sorted. One huge row can make any two columns agree, so the middle must as well."""
+    middle = slice(len(y) // 20 + 1, -(len(y) // 20 + 1))
+    if not _shared_variance(x[None], y)[0] >= _SAME:
+        return False
+    return not _shared_variance(x[None, middle], y[middle])[0] < _SAME_IN_THE_MIDDLE
+
+
+def _is_stepped(coarse: Floats, fine: Floats) -> bool:
+    """Whether `coarse` tells only which of three or more intervals `fine` is in."""
+    order = np.argsort(fine)
+    steps, moves = np.diff(coarse[order]), np.diff(fine[order])
+    one_way = (steps >= 0).all() or (steps <= 0).all()
+    rises, moved = np.count_nonzero(steps), np.count_nonzero(moves)
+    enough = len(fine) >= _FEWEST_ROWS_FOR_STEPS and 2 <= rises <= moved / 2
+    return bool(enough and one_way and not steps[moves == 0].any())
+
+
+def _shared_variance(columns: Floats, y: Floats) -> Floats:
+    """r² of each column with y, on the rows that have both. NaN if either is constant there."""
+    absent = np.isnan(columns) | np.isnan(y)
+    pairs = np.where(absent, 0.0, np.array((columns, np.broadcast_to(y, columns.shape))))
+    pairs /= abs(pairs).max(axis=2, keepdims=True, initial=0)
+    pairs -= pairs.sum(axis=2, keepdims=True) / (~absent).sum(axis=1, keepdims=True)
+    pairs[:, absent] = 0
+    a, b = pairs
+    shares: Floats = np.vecdot(a, b) ** 2 / (np.vecdot(a, a) * np.vecdot(b, b))
+    return shares

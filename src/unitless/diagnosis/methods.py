@@ -1,0 +1,52 @@
+"""The scaling method that suits a column, and why."""
+
+from unitless.diagnosis.columns import ColumnReport, Shape
+from unitless.fitting.columns import may_run_together
+from unitless.summaries.moments import Stats
+from unitless.tables.schema import Kind
+from unitless.terms.features import named_like_id
+
+EMPTY, CONSTANT, IDENTIFIER = "empty", "constant", "looks like an id"
+FREE_TEXT = "too many different texts"
+_SKEWED = 2.0
+_LOPSIDED = 2.0  # one tail's length over the other's, which a few outliers can't change
+_INFLATED = 2.0  # the deviation over what the quartiles imply, which is 0.74 of their range
+_FEWEST_ROWS = 20  # to tell a shape from chance
+
+
+def recommend(
+    column: ColumnReport, kind: Kind, stats: Stats, shape: Shape, ends: dict[float, int]
+) -> tuple[str | None, str]:
+    if not stats.weight and not column.infinite:
+        return None if kind == "date" else "none", EMPTY
+    if column.infinite:
+        return None, "has infinity"
+    if kind == "integer" and stats.weight > 1 and may_run_together(stats):
+        return None, "too large for float64 to tell apart"
+    if stats.constant:
+        return None if kind == "date" else "none", CONSTANT
+    if kind == "date":
+        return None, "a model takes it as days"
+    if list(ends) == [0, 1]:
+        return "none", "already 0 or 1"
+    whole = all(value.is_integer() for value in ends)
+    if whole and shape.distinct > 0.9 and named_like_id(column.name):
+        return "none", IDENTIFIER
+    if column.codes:
+        return "robust", "until its code is marked missing"
+    return _by_shape(column, stats, shape)
+
+
+def _by_shape(column: ColumnReport, stats: Stats, shape: Shape) -> tuple[str, str]:
+    bottom, lower, median, upper, top = shape.quantiles
+    if lower == upper == 0:
+        return "maxabs", "mostly 0, which stays 0"
+    if stats.weight >= _FEWEST_ROWS and lower < upper and abs(column.skew) > _SKEWED:
+        long, short = top - median, median - bottom
+        if column.skew > 0 and long > _LOPSIDED * short:
+            return ("boxcox" if stats.low > 0 else "yeojohnson"), "long tail to the right"
+        if column.skew < 0 and short > _LOPSIDED * long:
+            return "yeojohnson", "long tail to the left"
+    if column.outliers and stats.spread > _INFLATED * 0.74 * (upper - lower):
+        return "robust", "outliers inflate its spread"
+    return "zscore", "no strong skew or outliers" if abs(column.skew) <= _SKEWED else "few outliers"

@@ -1,0 +1,40 @@
+"""The few least and greatest values of each column, and how often each occurs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitless.kernels.block import Block
+from unitless.kernels.compiler import Floats, Integers
+from unitless.kernels.ends import BAND, merge_ends, tally_ends
+
+KEPT = 8  # distinct values at each end
+
+
+@dataclass(frozen=True)
+class Ends:
+    values: Floats  # finite ones, laid out as `tally_ends` says
+    counts: Integers
+    missing: Integers
+    infinite: Integers
+
+    @classmethod
+    def of(cls, block: Block) -> "Ends":
+        values = np.full((2 * block.width, KEPT), np.inf)
+        counts, gaps = np.zeros(values.shape, np.int64), np.zeros((2, block.width), np.int64)
+        tally_ends(block.layout, block.rows, np.empty(BAND), values, counts, gaps)
+        return cls(values, counts, gaps[0], gaps[1])
+
+    def merge(self, other: "Ends") -> "Ends":
+        values, counts = self.values.copy(), self.counts.copy()
+        merge_ends(values, counts, other.values, other.counts)
+        return Ends(values, counts, self.missing + other.missing, self.infinite + other.infinite)
+
+    def columns(self) -> list[dict[float, int]]:
+        """Each column's values, rising, with their counts: all, if fewer than 2·KEPT are there."""
+        values = np.hstack((self.values[::2], -self.values[1::2, ::-1])) + 0.0
+        counts = np.hstack((self.counts[::2], self.counts[1::2, ::-1]))
+        return [
+            {value: count for value, count in zip(*pair, strict=True) if count}
+            for pair in zip(values.tolist(), counts.tolist(), strict=True)
+        ]

@@ -1,0 +1,48 @@
+"""About so many rows of a table, drawn by a hash of their position: chunks make no difference."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitless.kernels.block import Block
+from unitless.kernels.compiler import Floats, Integers
+from unitless.kernels.lookup import draw_lots
+
+_LOTS = 2**32
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Of n rows, those whose lot is in the lowest `size` / n of all lots."""
+
+    columns: Floats  # one row for each column
+    lots: Integers
+    reach: int  # the whole table has at least this many rows
+    size: int
+
+    @classmethod
+    def of(cls, block: Block, start: int, size: int) -> "Sample":
+        """`start` is the position of the block's first row."""
+        lots, reach = np.empty(block.rows, np.int64), start + block.rows
+        draw_lots(start, lots)
+        if reach <= size:
+            return cls(block.copy(), lots, reach, size)
+        drawn = (lots < _LOTS * size // reach).nonzero()[0]
+        columns = block.copy(drawn) if len(drawn) else np.empty((block.width, 0))
+        return cls(columns, lots[drawn], reach, size)
+
+    def merge(self, other: "Sample") -> "Sample":
+        reach = max(self.reach, other.reach)
+        ours, theirs = self._drawn(self.size, reach), other._drawn(self.size, reach)
+        columns = np.concatenate((ours.columns, theirs.columns), axis=1)
+        return Sample(columns, np.concatenate((ours.lots, theirs.lots)), reach, self.size)
+
+    def thinned(self, size: int) -> "Sample":
+        """What a smaller size would have drawn."""
+        return self._drawn(min(size, self.size), self.reach)
+
+    def _drawn(self, size: int, reach: int) -> "Sample":
+        if reach <= size or (size, reach) == (self.size, self.reach):
+            return self
+        kept = self.lots < _LOTS * size // reach
+        return Sample(self.columns.compress(kept, axis=1), self.lots[kept], reach, size)
