@@ -1,0 +1,181 @@
+"""What can be typed. Each command imports its work only when it runs, so `--help` is quick."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+from unitless import __version__
+from unitless.cli import terminal
+from unitless.cli.options import Reading, Regression, Scaling, Words, spread
+
+app = Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+_FILES = (
+    "CSV or other text, Parquet, Excel or .npz; several files, a glob, or - for standard input."
+)
+Data = Annotated[list[str], Argument(metavar="DATA...", help=_FILES)]
+Saved = Annotated[
+    str, Argument(metavar="MODEL.json", help="What `fit -o` or `scale --save` wrote.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Drop = Annotated[Words, Option(metavar="COL", help="Leave this column out.")]
+Weight = Annotated[str | None, Option(metavar="COL", help="How many times each row counts.")]
+Output = Annotated[
+    str | None,
+    Option(
+        "-o", "--output", metavar="OUT", help="A .csv, .tsv, .csv.gz or .parquet file to write."
+    ),
+]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        terminal.show(f"unitless {__version__}")
+        raise Exit
+
+
+@app.callback()
+def program(
+    version: Annotated[
+        bool, Option("--version", help="Print the version.", callback=_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Feature scaling and linear regression whose answers don't depend on the columns' units."""
+
+
+@app.command()
+def demo(
+    out: Annotated[str, Option(metavar="DIR", help="Where the pictures go.")] = "unitless-demo",
+) -> None:
+    """See why raw features won't train, and what scaling does about it."""
+    from unitless.cli import view
+
+    view.demo(out)
+
+
+@app.command()
+@spread
+def inspect(
+    *,
+    data: Data,
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    drop: Drop = None,
+    as_json: Json = False,
+    reading: Reading,
+) -> None:
+    """Find what would stop a table from training, and which scaling suits each column."""
+    from unitless.cli import view
+
+    view.inspect(data, reading, target, drop or [], as_json)
+
+
+@app.command()
+@spread
+def scale(
+    *,
+    data: Data,
+    output: Output = None,
+    keep: Annotated[Words, Option(metavar="COL", help="Leave this column as it is.")] = None,
+    save: Annotated[
+        str | None, Option(metavar="S.json", help="Save the scaling, to repeat or undo it.")
+    ] = None,
+    using: Annotated[
+        str | None, Option(metavar="S.json", help="Apply a saved scaling instead of learning one.")
+    ] = None,
+    inverse: Annotated[bool, Option("--inverse", help="Undo the saved scaling.")] = False,
+    aliases: Annotated[
+        Words,
+        Option("--as", metavar="COL=FITTED_COL", help="Give a column the saved scale of another."),
+    ] = None,
+    weight: Weight = None,
+    scaling: Scaling,
+    reading: Reading,
+) -> None:
+    """Scale a table's numeric columns, or repeat or undo a saved scaling."""
+    from unitless.cli import scale
+    from unitless.errors import OptionError
+
+    if using is None:
+        if inverse or aliases:
+            raise OptionError("--inverse and --as need a saved scaling. Add --using S.json.")
+        scale.learn(data, reading, scaling, keep or [], weight, save, output)
+    elif scaling != Scaling() or save or weight:
+        raise OptionError(
+            "--using applies a scaling as it was saved. Leave out --method, --save and the other "
+            "options for learning one."
+        )
+    else:
+        scale.reuse(data, reading, using, keep or [], aliases or [], inverse, output)
+
+
+@app.command()
+@spread
+def fit(
+    *,
+    data: Data,
+    target: Annotated[str, Option(metavar="COL", help="The column to predict.")],
+    feature: Annotated[Words, Option(metavar="COL", help="Use only the columns so named.")] = None,
+    drop: Drop = None,
+    weight: Weight = None,
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="MODEL.json", help="Save the model.")
+    ] = None,
+    report: Annotated[
+        str | None, Option(metavar="PAGE.html", help="Write a page to send to a colleague.")
+    ] = None,
+    as_json: Json = False,
+    regression: Regression,
+    reading: Reading,
+) -> None:
+    """Fit a linear model that takes and gives raw units, and measure its held-out error."""
+    from unitless.cli import fit
+
+    columns = fit.Columns(target, feature or [], drop or [], weight)
+    fit.fit(data, reading, columns, regression, output, report, as_json)
+
+
+@app.command()
+@spread
+def predict(
+    *,
+    model: Annotated[str, Argument(metavar="MODEL.json", help="What `fit -o` wrote.")],
+    data: Annotated[Words, Argument(metavar="[DATA]...", help=_FILES)] = None,
+    values: Annotated[
+        Words, Option("--set", metavar="COL=VALUE", help="Give one row instead of a file.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(metavar="LEVEL", help="Add lower and upper, at a level such as 0.95.")
+    ] = None,
+    output: Output = None,
+    reading: Reading,
+) -> None:
+    """Add a model's prediction to each row."""
+    from unitless.cli import predict
+
+    predict.predict(model, data or [], values or [], reading, interval, output)
+
+
+@app.command()
+def show(saved: Saved, as_json: Json = False) -> None:
+    """Print a saved model or scaling."""
+    from unitless.cli import view
+
+    view.show(saved, as_json)
+
+
+@app.command()
+def export(
+    saved: Saved,
+    to: Annotated[Literal["sql", "onnx"], Option(help="A SELECT statement, or an ONNX graph.")],
+    dialect: Annotated[
+        str, Option(metavar="NAME", help="Of SQL: duckdb, postgres, sqlite, ...")
+    ] = "duckdb",
+    table: Annotated[str, Option(metavar="NAME", help="What the SQL selects from.")] = "data",
+    output: Annotated[
+        str | None, Option("-o", "--output", metavar="OUT", help="The file to write.")
+    ] = None,
+) -> None:
+    """Translate a saved model or scaling into SQL or ONNX."""
+    from unitless.cli import view
+
+    view.export(saved, to, dialect, table, output)

@@ -1,0 +1,59 @@
+"""The life of a run: whatever ends it, the user gets a short message and an exit code."""
+
+import gc
+import io
+import signal
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import NoReturn
+
+import typer
+
+from unitless.cli.commands import app
+from unitless.cli.terminal import as_options, say
+from unitless.errors import UnitlessError
+
+
+def main() -> NoReturn:
+    """The `unitless` program."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _stop)
+    # Imports make half a million objects that never die, and collecting looks at them all.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command in this process, and give its exit code.
+
+    >>> run(["--version"])
+    unitless 0...
+    0
+    """
+    command = typer.main.get_command(app)
+    try:
+        return command.main(arguments or ["--help"], "unitless", standalone_mode=False) or 0
+    except typer.TyperException as mistake:
+        context = getattr(mistake, "ctx", None)
+        see = f"See `{context.command_path if context else 'unitless'} --help`."
+        say(f"{mistake.format_message()}\n{see}", "Error")
+        return 2
+    except UnitlessError as error:
+        say(as_options(str(error)), "Error")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"{place}{error.strerror or error}.", "Error")
+    except MemoryError:
+        say("Out of memory. Use fewer columns, or CSV or Parquet, which stream.", "Error")
+    return 1
+
+
+def _stop(number: int, _: FrameType | None) -> NoReturn:
+    """Unwind as after Ctrl-C, so that drafts and spooled input are deleted."""
+    raise SystemExit(128 + number)

@@ -1,0 +1,66 @@
+"""Why the user is waiting: a bar for each pass over the rows, and a word about compiling."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from numba.core import event
+
+from unitless.cli.terminal import say
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE = 0.4  # seconds before a bar is worth drawing
+
+
+class Bar:
+    """Call it with the fraction done of a pass. It draws only on a terminal."""
+
+    def __init__(self) -> None:
+        self._wanted, self._began = sys.stderr.isatty(), time.monotonic()
+        self._passes, self._done = 1, 0.0
+        self._drawn: Progress | None = None
+
+    def __call__(self, done: float) -> None:
+        self._passes += done < self._done
+        self._done = done
+        if self._wanted and time.monotonic() - self._began > _PATIENCE:
+            drawn = self._drawn = self._drawn or _draw()
+            drawn.update(drawn.task_ids[0], completed=done, description=f"Pass {self._passes}")
+
+    def close(self) -> None:
+        self._wanted = False
+        if self._drawn:
+            self._drawn.stop()
+
+
+def _draw() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn
+
+    columns = "{task.description}", BarColumn(), TaskProgressColumn()
+    drawn = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    drawn.add_task("", total=1)
+    drawn.start()
+    return drawn
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, _: object) -> None:
+        if not self.said:
+            self.said = True
+            say("Compiling for this machine, which takes a few seconds the first time only.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    with event.install_listener("numba:compile", _Compiling()):
+        yield

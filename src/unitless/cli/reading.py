@@ -1,0 +1,118 @@
+"""From what was typed to what the core takes: tables, sources, and the names of columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+
+import polars as pl
+
+from unitless.cli.options import Reading
+from unitless.cli.progress import Bar, announcing_compilation
+from unitless.errors import DataError, OptionError, listing
+from unitless.files import ReadOptions, Table, open_table
+from unitless.fitting.columns import REST
+from unitless.model.inputs import Inputs
+from unitless.spelling import Spelling
+from unitless.tables import table as core
+from unitless.tables.inputs import as_table
+from unitless.tables.source import Source
+from unitless.tables.stream import Stream
+from unitless.terms.features import named_like_id
+
+_NEARLY_ALL = 0.9
+
+
+def read_options(reading: Reading) -> ReadOptions:
+    return ReadOptions(**{k: value for k, value in asdict(reading).items() if value is not None})
+
+
+@contextmanager
+def opened(
+    data: Sequence[str],
+    reading: Reading,
+    spelling: Spelling | None = None,
+    target: str | None = None,
+    *,
+    bar: bool = True,
+) -> Iterator[Table]:
+    with closing(Bar()) as progress, announcing_compilation():
+        options, watcher = read_options(reading), progress if bar else None
+        with open_table(data, options, spelling=spelling, target=target, progress=watcher) as table:
+            yield table
+
+
+def as_source(
+    table: Table, columns: Sequence[str], target: str | None = None, weight: str | None = None
+) -> Source:
+    """Some of the columns in use, as a source. Make it inside `table.run`, where types may change."""
+    names = [name for name in (*columns, weight, target) if name is not None]
+
+    def only(batch: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame([batch.get_column(name) for name in names])
+
+    empty = only(table.schema.to_frame())
+    stream = Stream(lambda: map(only, table.batches()), empty, target, table.locate)
+    return stream if weight is None else _Weighted(stream)
+
+
+class _Weighted(Source):
+    """The last column of a stream as the weights of the others."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream, whole = stream, stream.schema
+        self.schema = replace(whole, names=whole.names[:-1], kinds=whole.kinds[:-1])
+
+    def tables(self) -> Iterator[core.Table]:
+        last = len(self.schema.names)
+        for chunk in self._stream.tables():
+            values = chunk.values(last)
+            if not (values >= 0).all():
+                remedy = ", but a weight is a number of 0 or more. Correct the cell."
+                raise chunk.refuse(last, lambda each: ~(each >= 0), remedy)
+            weights = as_table(values[:, None], weights=values).weights
+            yield replace(chunk, schema=self.schema, cells=chunk.cells[:last], weights=weights)
+
+
+def identifiers(table: Table, columns: Iterable[str]) -> list[str]:
+    """Whole-number columns that are named like an id, and nearly all distinct in the first batch."""
+    schema = table.schema
+    suspects = [name for name in columns if schema[name].is_integer() and named_like_id(name)]
+    if not suspects:
+        return []
+    first = next(table.batches())
+    values = {name: first.get_column(name).drop_nulls() for name in suspects}
+    return [name for name, each in values.items() if each.n_unique() >= _NEARLY_ALL * len(each) > 0]
+
+
+def methods(table: Table, choices: Sequence[str] | None) -> dict[str, str]:
+    """NAME and COL=NAME as a mapping. Columns that aren't named get NAME, or else zscore."""
+    chosen: dict[str, str] = {}
+    for choice in choices or ():
+        column, equals, method = (piece.strip() for piece in choice.rpartition("="))
+        key = table.find(column) if equals and column != REST else REST
+        if chosen.setdefault(key, method) != method:
+            whom = "All columns are" if key == REST else f"Column {key!r} is"
+            raise OptionError(
+                f"{whom} given both {chosen[key]!r} and {method!r}. Give one method, and "
+                "COL=NAME for each column that should differ."
+            )
+    return {REST: "zscore"} | chosen
+
+
+def counterparts(table: Table, inputs: Inputs) -> dict[str, str]:
+    """The file's name for each fitted column that it has. An array's columns go by position."""
+    found = {name: table.find(name) for name in inputs.names if name in table}
+    if not (found or inputs.named) and len(table.columns) == len(inputs.names):
+        return dict(zip(inputs.names, table.columns, strict=True))
+    # Where fitted names differ only in case, a column stands for the one that it spells exactly.
+    return {name: own for name, own in found.items() if own == name or own not in found}
+
+
+def lacking(table: Table, absent: Sequence[str], remedy: str) -> DataError:
+    """The reader's own complaint, which names the file and a likely spelling, and a remedy."""
+    try:
+        complaint = f"Column {table.find(absent[0])!r} can't also be {absent[0]!r}."
+    except DataError as error:
+        complaint = str(error)
+    also = f" It also lacks {listing(absent[1:], 20)}." if absent[1:] else ""
+    return DataError(f"{complaint}{also} {remedy}")

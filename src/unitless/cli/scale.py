@@ -1,0 +1,188 @@
+"""`unitless scale`: learning a scaling, and applying it or its inverse to a file."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+import polars as pl
+from msgspec.structs import replace
+
+from unitless.cli import options, terminal
+from unitless.cli.obstacles import Obstacles
+from unitless.cli.reading import as_source, counterparts, identifiers, lacking, methods, opened
+from unitless.cli.writing import check_outputs, is_terminal, write_rows, writing
+from unitless.errors import DataError, OptionError, counted, listing
+from unitless.files import Table, is_parquet
+from unitless.files.part import Names
+from unitless.fitting.columns import REST
+from unitless.fitting.scaler import fit_scaler
+from unitless.model.file import load, save
+from unitless.model.inputs import Inputs
+from unitless.model.options import ScalerOptions
+from unitless.model.scaling import Scaling
+from unitless.scaling.scale import Scale
+from unitless.scaling.transform import Transform
+from unitless.tables.inputs import as_table
+
+
+def learn(
+    data: Sequence[str],
+    reading: options.Reading,
+    asked: options.Scaling,
+    keep: Sequence[str],
+    weight: str | None,
+    saved: str | None,
+    output: str | None,
+) -> None:
+    check_outputs(data, saved, rows=output)
+    with opened(data, reading, bar=not is_terminal(output)) as table:
+        weight = None if weight is None else table.find(weight)
+        kept, chosen = {weight, *map(table.find, keep)}, methods(table, asked.method)
+        if both := [name for name in chosen if name in kept]:
+            raise OptionError(f"--method names {listing(both)}, which is kept. Choose one.")
+        method = chosen if len(chosen) > 1 else chosen[REST]
+        settings = ScalerOptions.checked(
+            method, asked.feature_range, asked.ddof, asked.clip, asked.with_mean
+        )
+        columns = [
+            c for c in table.columns if c not in kept and chosen.get(c, chosen[REST]) != "none"
+        ]
+        table.use(dict.fromkeys(columns) | ({} if weight is None else {weight: "number"}))
+        (scaling, ids), alerts = table.run(
+            lambda: terminal.with_warnings(lambda: _learn(table, columns, chosen, settings, weight))
+        )
+        inputs = Inputs(tuple(table.columns), named=True)
+        scaling = replace(scaling, options=settings, inputs=inputs, spelling=table.spelling)
+        scales = {scale.column: scale for scale in scaling.scales}
+        obstacles = _write(table, scales, {c: c for c in table.columns}, output, reading.verbatim)
+        if saved is not None:
+            with writing(saved):
+                save(scaling, saved)
+    left_alone = [
+        f"Left {name!r} alone: it is named like an id, and nearly all its values differ. To scale "
+        f"it, add --method {shlex.quote(f'{name}={chosen[REST]}')}."
+        for name in ids
+    ]
+    terminal.tell([*table.notes, *left_alone], [*alerts, *obstacles.warnings()])
+    terminal.say(f"Scaled {counted(obstacles.rows, 'row')}: {_by_method(scales)}.")
+    if saved is not None:
+        terminal.say(f"Saved the scaling to {saved}.")
+
+
+def _learn(
+    table: Table,
+    columns: Sequence[str],
+    chosen: Mapping[str, str],
+    settings: ScalerOptions,
+    weight: str | None,
+) -> tuple[Scaling, list[str]]:
+    ids, schema = identifiers(table, (name for name in columns if name not in chosen)), table.schema
+    wanted = [c for c in columns if c in chosen or (schema[c].is_numeric() and c not in ids)]
+    if not wanted:
+        raise DataError(
+            f"There is no numeric column to scale among {listing(table.columns)}. Check the "
+            "columns with `unitless inspect`."
+        )
+    mapping = {name: chosen.get(name, chosen[REST]) for name in wanted}
+    source = as_source(table, wanted, weight=weight)
+    return fit_scaler(source, replace(settings, method=mapping)).scaling, ids
+
+
+def reuse(
+    data: Sequence[str],
+    reading: options.Reading,
+    saved: str,
+    keep: Sequence[str],
+    aliases: Sequence[str],
+    inverse: bool,
+    output: str | None,
+) -> None:
+    if not isinstance(scaling := load(saved), Scaling):
+        raise OptionError(f"{saved} is a model, which scales by itself. Use `unitless predict`.")
+    check_outputs([saved, *data], rows=output)
+    # Scaled values aren't spelt as the raw ones were: there 0 or -1 may have meant missing.
+    spelling = None if inverse else scaling.spelling
+    spare = [*keep, *(name for name in scaling.inputs.names if name not in scaling.columns)]
+    label = spare[0] if len(spare) == 1 else None  # a file without a header may lack it
+    with opened(data, reading, spelling, label, bar=not is_terminal(output)) as table:
+        found = counterparts(table, scaling.inputs)
+        scales = _scales(table, scaling, found, keep, aliases, inverse)
+        table.use(dict.fromkeys(scales, "number"))
+        # A network takes its inputs by position, so they come out as the training file's did.
+        names = {} if inverse else {own: n if n in table else own for n, own in found.items()}
+        names |= {name: name for name in table.columns if name not in names}
+        obstacles = _write(table, scales, names, output, reading.verbatim, inverse)
+    terminal.tell(table.notes, [] if inverse else obstacles.warnings())
+    verb = "Unscaled" if inverse else "Scaled"
+    terminal.say(f"{verb} {counted(obstacles.rows, 'row')}: {_by_method(scales)}.")
+
+
+def _scales(
+    table: Table,
+    scaling: Scaling,
+    found: Mapping[str, str],
+    keep: Sequence[str],
+    aliases: Sequence[str],
+    inverse: bool,
+) -> dict[str, Scale]:
+    """The saved scale for each column of the file that gets one."""
+    fitted = Names(scaling.columns)
+    scales = {found[scale.column]: scale for scale in scaling.scales if scale.column in found}
+    for alias in aliases:
+        column, equals, other = alias.partition("=")
+        if not equals:
+            raise OptionError(f"--as takes COL=FITTED_COL, as in prediction=price, not {alias!r}.")
+        scales[table.find(column)] = scaling.scales[fitted.require(other, "The saved scaling")]
+    settled = {scale.column for scale in scales.values()}
+    for name in keep:
+        if name not in table and (position := fitted.position(name)) is not None:
+            settled.add(scaling.columns[position])
+        else:
+            scales.pop(table.find(name), None)
+    if not inverse and (absent := [name for name in scaling.columns if name not in settled]):
+        name = shlex.quote(absent[0])
+        remedy = f"Add --keep {name} to do without it, or --as COL={name} if it has another name."
+        raise lacking(table, absent, remedy)
+    if not scales:
+        raise DataError(
+            f"None of the columns {listing(table.columns)} has a saved scale. Say which of "
+            f"{listing(scaling.columns)} each stands for, with --as COL=FITTED_COL."
+        )
+    return scales
+
+
+def _write(
+    table: Table,
+    scales: Mapping[str, Scale],
+    names: Mapping[str, str],
+    output: str | None,
+    verbatim: bool,
+    inverse: bool = False,
+) -> Obstacles:
+    """`names` gives the order of the file's columns in the output, and what they are called."""
+    changed = [name for name, scale in scales.items() if scale.method != "none"]
+    transform = Transform([scales[name] for name in changed], inverse=inverse)
+    obstacles = Obstacles(table.decimal)
+
+    def rows() -> Iterator[pl.DataFrame]:
+        obstacles.clear()
+        for original, typed in table.pairs(as_text=not is_parquet(output)):
+            columns = {column.name: column for column in original}
+            if changed:
+                chunk = as_table(pl.DataFrame([typed.get_column(name) for name in changed]))
+                chunk.start, chunk.locate = obstacles.rows, table.locate
+                results = transform.columns(chunk, range(len(changed)))
+                for name, values in zip(changed, results, strict=True):
+                    columns[name] = pl.Series(values, nan_to_null=True)
+            batch = pl.DataFrame([columns[own].alias(name) for own, name in names.items()])
+            obstacles.count(batch)
+            yield batch
+
+    write_rows(table, rows, output, verbatim)
+    return obstacles
+
+
+def _by_method(scales: Mapping[str, Scale]) -> str:
+    columns: dict[str, list[str]] = {}
+    for name, scale in scales.items():
+        columns.setdefault(scale.method, []).append(name)
+    return "; ".join(f"{listing(names)} by {method}" for method, names in columns.items())

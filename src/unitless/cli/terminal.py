@@ -1,0 +1,90 @@
+"""What the user is told: results on standard output, and messages on standard error."""
+
+import json
+import os
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from unitless.cli.options import Regression, Scaling
+from unitless.errors import UnitlessWarning, printable
+
+T = TypeVar("T")
+
+_PARAMETER = "|".join(field.name for group in (Regression, Scaling) for field in fields(group))
+_PYTHON = re.compile(
+    rf"""
+      (?<!\w)'(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | --[\w-]+\ \S+     # users' text and options
+    | (?<![\w/\\.-]) (?P<name>{_PARAMETER}) = '? (?P<value>[\w.+-]*\w) '? (?![\w/\\])
+    | `(?P<quoted>{_PARAMETER})`
+    | (?<![\w/\\.-]) (?=alpha\b|tol\b|[a-z1]+_|\w+\ must\ be) (?P<bare>{_PARAMETER}) (?![\w/\\-]|\.\w)
+    """,
+    re.VERBOSE,
+)
+
+
+def as_options(message: str) -> str:
+    """The core's messages name Python's parameters. Here they are options.
+
+    >>> as_options("Column 'alpha' has gaps: use missing='drop', or raise max_epochs.")
+    "Column 'alpha' has gaps: use --missing drop, or raise --max-epochs."
+    """
+
+    def option(found: re.Match[str]) -> str:
+        if not (name := found["name"] or found["quoted"] or found["bare"]):
+            return found[0]
+        return f"--{name.replace('_', '-')} {found['value'] or ''}".rstrip()
+
+    return _PYTHON.sub(option, message)
+
+
+def say(message: str, label: str = "") -> None:
+    text = "\n  ".join(map(printable, message.split("\n")))
+    with suppress(OSError):  # nobody is listening
+        sys.stderr.write(f"{label}: {text}\n" if label else f"{text}\n")
+
+
+def tell(notes: Iterable[str], alerts: Iterable[str] = ()) -> None:
+    for label, messages in (("Note", notes), ("Warning", alerts)):
+        for message in messages:
+            say(message, label)
+
+
+def with_warnings(work: Callable[[], T]) -> tuple[T, list[str]]:
+    """Hold warnings back, so that a job that is abandoned and repeated gives each only once."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UnitlessWarning)
+        result = work()
+    return result, list(dict.fromkeys(as_options(str(each.message)) for each in caught))
+
+
+@contextmanager
+def standard_output() -> Iterator[None]:
+    """A reader that has had enough, as `head` has, ends the block but not the command."""
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try what is still buffered again at exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            error.filename = error.filename or "standard output"
+            raise
+
+
+def show(result: object) -> None:
+    with standard_output():
+        print(result)
+
+
+def show_json(data: dict[str, Any]) -> None:
+    import msgspec  # unlike `json`, it writes infinity and NaN as null
+
+    text = msgspec.json.format(msgspec.json.encode(data), indent=2).decode()
+    show(
+        re.sub(r"[^\n -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text)
+    )

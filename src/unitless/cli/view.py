@@ -1,0 +1,93 @@
+"""The commands that only look or translate: `show`, `inspect`, `export` and `demo`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from unitless.atomic import atomic_write
+from unitless.cli import terminal
+from unitless.cli.options import Reading
+from unitless.cli.progress import announcing_compilation
+from unitless.cli.reading import as_source, opened
+from unitless.cli.writing import check_outputs, is_terminal, writing
+from unitless.errors import OptionError, printable
+from unitless.files.sources import STDIN
+from unitless.model.file import Fitted, load
+from unitless.model.scaling import Scaling, ScalingSummary
+from unitless.model.summary import Summary
+
+
+def show(saved: str, as_json: bool) -> None:
+    with announcing_compilation():
+        show_fitted(load(saved), as_json)
+
+
+def show_fitted(fitted: Fitted, as_json: bool, **more: Any) -> None:
+    """`more` is added to the JSON."""
+    if isinstance(fitted, Scaling):
+        page: Summary | ScalingSummary = ScalingSummary(fitted)
+    else:
+        page = Summary(replace(fitted, shortfall=terminal.as_options(fitted.shortfall or "")))
+    if as_json:
+        terminal.show_json(page.to_dict() | more)
+    else:
+        terminal.show(page)
+
+
+def inspect(
+    data: Sequence[str], reading: Reading, target: str | None, drop: Sequence[str], as_json: bool
+) -> None:
+    from unitless.diagnosis import diagnose_source
+
+    with opened(data, reading) as table:
+        target = None if target is None else table.find(target)
+        others = {target, *map(table.find, drop)}
+        if not (columns := [name for name in table.columns if name not in others]):
+            raise OptionError("No column is left to inspect. Leave out --target or a --drop.")
+        table.use(dict.fromkeys(columns) | ({} if target is None else {target: "number"}))
+        page, alerts = table.run(
+            lambda: terminal.with_warnings(
+                lambda: diagnose_source(as_source(table, columns, target))
+            )
+        )
+    if as_json:
+        terminal.show_json(page.to_dict())
+    else:
+        terminal.show(page)
+    terminal.tell(table.notes, alerts)
+
+
+def export(saved: str, to: str, dialect: str, table: str, output: str | None) -> None:
+    from unitless.export import to_onnx, to_sql
+
+    fitted, output = load(saved), None if output == STDIN else output
+    check_outputs([saved], output)
+    if to == "onnx" and is_terminal(output):
+        raise OptionError("ONNX isn't text. Name a file for it, as in -o model.onnx.")
+
+    def translate() -> bytes:
+        if to == "sql":
+            return f"{to_sql(fitted, dialect, table)}\n".encode(errors="surrogateescape")
+        return bytes(to_onnx(fitted).SerializeToString())
+
+    content, alerts = terminal.with_warnings(translate)
+    if output is not None:
+        with writing(output), atomic_write(output) as file:
+            file.write(content)
+        terminal.say(f"Saved {output}.")
+    elif is_terminal(output):
+        terminal.show("\n".join(map(printable, content.decode(errors="replace").split("\n"))))
+    else:
+        with terminal.standard_output():
+            sys.stdout.buffer.write(content)
+    terminal.tell((), alerts)
+
+
+def demo(out: str) -> None:
+    from unitless.demo import run_demo
+
+    with announcing_compilation(), terminal.standard_output():
+        run_demo(Path(out))
