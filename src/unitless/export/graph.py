@@ -1,0 +1,214 @@
+"""The ONNX backend: plain operators on doubles, since ONNX-ML's regressors give float32."""
+
+from collections.abc import Mapping, Sequence
+from math import nan, pi
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from unitless.errors import DataError
+from unitless.export import formulas
+from unitless.export.backend import Backend, Column, Operator, Value
+from unitless.kernels.compiler import Floats
+from unitless.model.regression import Model
+from unitless.model.scaling import Scaling
+
+Tensor: TypeAlias = Value[str]
+
+_OPSETS = {"": 17, "ai.onnx.ml": 2}  # old enough for the runtimes that are deployed
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div"}
+_MISSING_TEXT = ("", "(missing)")  # a tensor of strings has no null
+_LOG_2_HEAD, _LOG_2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # k·head is exact
+_ROWS, _MATRIX = "rows", "X"
+
+
+def graph_of(fitted: Model | Scaling) -> ModelProto:
+    return _of_model(fitted) if isinstance(fitted, Model) else _of_scaling(fitted)
+
+
+def _of_model(model: Model) -> ModelProto:
+    names, used = model.inputs.names, set(model.reader.columns)
+    known = [formulas.column_of(feature) for feature in model.features]
+    # A model without terms still needs an input, to count the rows.
+    columns = [column for column in known if column.name in used] or known[:1]
+    if model.inputs.named or any(column.kind == "text" for column in columns):
+        graph = Graph.of_columns(columns or [Column(names[0], "number")])
+    else:
+        graph = Graph.of_matrix(names)
+    result = graph.node("Expand", formulas.prediction(graph, model), graph.rows())
+    return graph.finish({formulas.unused_name("prediction", names): result})
+
+
+def _of_scaling(scaling: Scaling) -> ModelProto:
+    names = scaling.inputs.names
+    if scaling.inputs.named:
+        if not scaling.scales:
+            raise DataError("No column is scaled, so a graph has nothing to do. Scale one first.")
+        graph = Graph.of_columns([Column(name, "number") for name in scaling.columns])
+        outputs: dict[str, Tensor] = {}
+        for scale in scaling.scales:
+            name = formulas.unused_name(f"{scale.column}_scaled", [*names, *outputs])
+            outputs[name] = formulas.scaled(graph, scale)
+        return graph.finish(outputs)
+    graph = Graph.of_matrix(names)
+    new = {scale.column: formulas.scaled(graph, scale) for scale in scaling.scales}
+    columns = [new.get(name) or graph.read(Column(name, "number")) for name in names]
+    lines = [graph.node("Unsqueeze", column, np.array([0])) for column in columns]
+    matrix = graph.node("Transpose", graph.node("Concat", *lines, axis=0))
+    return graph.finish({"scaled": matrix}, len(names))
+
+
+class Graph(Backend[str]):
+    def __init__(self, inputs: Sequence[ValueInfoProto]) -> None:
+        self._inputs = inputs
+        self._nodes: list[NodeProto] = []
+        self._constants: dict[tuple[str, tuple[int, ...], bytes], TensorProto] = {}
+        self._columns = {each.name: Value(self, each.name) for each in inputs}
+        self._levels: dict[str, Mapping[str, float]] = {}
+        self._prefix = "_"  # of the names within, which must differ from the user's
+        while any(name.startswith(self._prefix) for name in self._columns):
+            self._prefix += "_"
+
+    @classmethod
+    def of_columns(cls, columns: Sequence[Column]) -> "Graph":
+        if not all(column.name for column in columns):
+            raise DataError("ONNX can't take a column with an empty name. Name it, and fit again.")
+        inputs = [
+            _declared(name, TensorProto.STRING if kind == "text" else TensorProto.DOUBLE)
+            for name, kind in columns
+        ]
+        return cls(inputs)
+
+    @classmethod
+    def of_matrix(cls, names: Sequence[str]) -> "Graph":
+        graph = cls([_declared(_MATRIX, TensorProto.DOUBLE, len(names))])
+        lines = graph.node("Transpose", graph._columns[_MATRIX])
+        graph._columns = {
+            name: graph.node("Gather", lines, np.array(j)) for j, name in enumerate(names)
+        }
+        return graph
+
+    def node(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
+        """Operands that aren't tensors of the graph are stored in it."""
+        names = [x.node if isinstance(x, Value) else self._stored(x) for x in operands]
+        result = f"{self._prefix}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return Value(self, result)
+
+    def rows(self) -> Tensor:
+        return self.node("Shape", Value(self, self._inputs[0].name), end=1)
+
+    def finish(self, outputs: Mapping[str, Tensor], *width: int) -> ModelProto:
+        ends = [helper.make_node("Identity", [x.node], [name]) for name, x in outputs.items()]
+        graph = helper.make_graph(
+            self._nodes + ends,
+            "unitless",
+            self._inputs,
+            [_declared(name, TensorProto.DOUBLE, *width) for name in outputs],
+            list(self._constants.values()),
+        )
+        domains = sorted({node.domain for node in graph.node})
+        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains]
+        return helper.make_model_gen_version(graph, opset_imports=opsets, producer_name="unitless")
+
+    def constant(self, number: float) -> Tensor:
+        return Value(self, self._stored(float(number)))
+
+    def read(self, column: Column) -> Tensor:
+        return self._columns[column.name]
+
+    def look_up(self, column: Column, effects: Mapping[str, float]) -> Tensor:
+        self._levels[column.name] = effects
+        return self._of_text(column, effects, nan)
+
+    def match(self, x: Tensor, effects: Mapping[float, float]) -> Tensor:
+        keys, values = np.array(sorted(effects.items())).T
+        at = self._search(x, keys)
+        found = self.node("Equal", x, self.node("Gather", keys, at))
+        return self.node("Where", found, self.node("Gather", values, at), nan)
+
+    def fill(self, column: Column, filling: float, x: Tensor) -> Tensor:
+        cells = self.read(column)
+        if column.kind == "text":
+            free = [word for word in _MISSING_TEXT if word not in self._levels[column.name]]
+            if not free:
+                return x
+            cells = self._of_text(column, dict.fromkeys(free, nan), 0.0)
+        return self.node("Where", self.node("IsNaN", cells), float(filling), x)
+
+    def at_least(self, x: Tensor, lowest: float) -> Tensor:
+        return self.node("Where", self.node("Less", x, lowest), nan, x)
+
+    def arithmetic(self, x: Tensor, operator: Operator, y: Tensor | float) -> Tensor:
+        if isinstance(y, Value):
+            return self.node(_OPERATORS[operator], x, y)
+        # ONNX Runtime drops x + c and x * c where c, rounded to float32, is 0 or 1.
+        if operator in "+-" and abs(y) < 1e-30:
+            return self.node("Sum", x, float(y if operator == "+" else -y))
+        if operator in "*/" and abs(y - 1) < 1e-6:
+            return self.node("Neg", self.node(_OPERATORS[operator], x, float(-y)))
+        return self.node(_OPERATORS[operator], x, float(y))
+
+    def clip(self, x: Tensor, low: float, high: float | None = None) -> Tensor:
+        # What Max and Clip make of NaN is up to the runtime.
+        x = self.node("Where", self.node("Less", x, float(low)), float(low), x)
+        if high is None:
+            return x
+        return self.node("Where", self.node("Greater", x, float(high)), float(high), x)
+
+    def call(self, function: Literal["log", "exp", "tanh"], x: Tensor) -> Tensor:
+        return self.node(function.capitalize(), x)
+
+    def log(self, x: Tensor) -> Tensor:
+        """k·log 2 + log(x / 2^k). ONNX Runtime's own is often wrong in the last bit."""
+        k = self.clip(self.node("Round", self.call("log", x) / _LOG_2_HEAD), -1000, 1000)
+        return k * _LOG_2_HEAD + (self.call("log", x / self.node("Pow", 2.0, k)) + k * _LOG_2_TAIL)
+
+    def arctan(self, x: Tensor) -> Tensor:
+        """ONNX Runtime's is float32. Adding the tangent of its error makes that exact."""
+        single = self.node("Atan", self.node("Cast", x, to=TensorProto.FLOAT))
+        angle = self.node("Cast", single, to=TensorProto.DOUBLE)
+        sine, cosine = self.node("Sin", angle), self.node("Sin", angle + pi / 2)
+        return angle + (x * cosine - sine) / (cosine + x * sine)
+
+    def interpolate(self, x: Tensor, knots: Floats, values: Floats) -> Tensor:
+        x = self.clip(x, knots[0], knots[-1])
+        at = self._search(x, knots[:-1])
+        start, width, level, rise = (
+            self.node("Gather", numbers, at)
+            for numbers in (knots[:-1], np.diff(knots), values[:-1], np.diff(values))
+        )
+        return level + (x - start) / width * rise
+
+    def _search(self, x: Tensor, keys: Floats) -> Tensor:
+        """By bisection, the position of the last key that x reaches, or else 0."""
+        at, span = self.node("Expand", np.array(0), self.rows()), len(keys)
+        while span > 1:
+            middle = self.node("Add", at, np.array(span // 2))
+            reached = self.node("GreaterOrEqual", x, self.node("Gather", keys, middle))
+            at, span = self.node("Where", reached, middle, at), span - span // 2
+        return at
+
+    def _of_text(self, column: Column, numbers: Mapping[str, float], otherwise: float) -> Tensor:
+        at = self.node(
+            "LabelEncoder",
+            self.read(column),
+            domain="ai.onnx.ml",
+            keys_strings=list(numbers),
+            values_int64s=range(len(numbers)),
+            default_int64=len(numbers),
+        )
+        return self.node("Gather", np.array([*numbers.values(), otherwise]), at)
+
+    def _stored(self, numbers: Any) -> str:
+        array = np.asarray(numbers)
+        key = array.dtype.str, array.shape, array.tobytes()
+        if key not in self._constants:
+            name = f"{self._prefix}c{len(self._constants)}"
+            self._constants[key] = numpy_helper.from_array(array, name)
+        return str(self._constants[key].name)
+
+
+def _declared(name: str, element: int, *width: int) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, element, [_ROWS, *width])
