@@ -1,0 +1,54 @@
+"""The coefficients, on a scale that lets them be compared."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from unitless.errors import OptionError
+from unitless.model.inference import Statistics
+from unitless.plot import style
+from unitless.plot.subject import fitted_model, variables
+
+
+def coefficients(model: Any, ax: Axes | None = None, *, top: int = 20, level: float = 0.95) -> Axes:
+    """The `top` strongest standardised effects, with confidence intervals if the fit has them.
+
+    An effect is the change in the target, in its standard deviations, for one standard deviation
+    of the term. Unlike a raw coefficient, it doesn't depend on the units.
+
+    >>> import unitless as ul
+    >>> model = ul.Regressor().fit(*ul.datasets.house_prices())
+    >>> [label.get_text() for label in ul.plot.coefficients(model).get_yticklabels()]
+    ['x2', 'x1']
+    """
+    fitted = fitted_model(model)
+    if not (isinstance(top, int | np.integer) and top > 0):
+        raise OptionError(f"top must be a whole number of 1 or more, not {top!r}.")
+    every, statistics = variables(fitted), Statistics(fitted)
+    shown = every[:top]
+    numbers = [each.number for each in shown]
+    units = np.array([each.term.spread for each in shown]) / (fitted.target_spread or np.inf)
+    effects = fitted.coef[numbers] * units
+    reaches = statistics.stderr[numbers] * statistics.critical_t(level) * units
+
+    axes: Axes = style.panels(ax)[0]
+    rows = np.arange(len(shown))
+    colours = [style.BLUE if effect > 0 else style.ORANGE for effect in effects]
+    axes.barh(rows, effects, height=0.6, color=colours, alpha=0.85)
+    lines = ["standardised effect"]
+    if np.isfinite(reaches).any():
+        axes.errorbar(effects, rows, xerr=reaches, fmt="none", color="black", lw=1, capsize=2)
+        lines.append(f"with {100 * level:g} % interval")
+    axes.axvline(0, color=style.GREY, lw=0.8)
+    axes.use_sticky_edges = False
+    axes.set_axisbelow(True)
+    axes.grid(axis="x", alpha=0.25)
+    axes.locator_params(axis="x", nbins=5)
+    axes.spines["left"].set_visible(False)
+    style.name_rows(axes, [each.term.name for each in shown])
+    style.label(axes.xaxis, ", ".join(lines))
+    among = f"\n(the strongest {len(shown)} of {len(every):,} terms)" * (len(shown) < len(every))
+    style.title(axes, f"What moves {style.short(fitted.target.term, 22)}{among}")
+    style.tidy(axes)
+    return axes

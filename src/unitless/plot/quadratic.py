@@ -1,0 +1,135 @@
+"""The loss as a function of two weights: a quadratic, which one pass over the rows fixes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, inf, log, log1p
+
+import numpy as np
+
+from unitless.display import figure
+from unitless.errors import RangeWarning, counted, warn
+from unitless.kernels.compiler import Floats
+from unitless.model.predictor import Predictor, Sightings
+from unitless.model.regression import Model, term_scales
+from unitless.plot.evidence import no_rows, range_doubts
+from unitless.plot.subject import Variable, level_at_means, linear_residuals
+from unitless.tables.schema import TARGET
+from unitless.tables.source import Source
+from unitless.tables.table import Table
+
+_CAUTION = 0.95  # of the fastest fixed rate, at which a zigzag would hardly die down
+_ARRIVED = 0.01  # of the first distance from the bottom
+_MOST_STEPS = 500  # that are drawn
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """loss(w) = least + ½·Σ (size·stretch·direction·(w − bottom))², over the two directions."""
+
+    bottom: Floats
+    directions: Floats  # one in each row, the steeper first
+    stretches: Floats  # the first is 1
+    size: float  # kept apart, because its square may overflow
+    scaled: bool
+
+    @classmethod
+    def of(cls, bottom: Floats, root: Floats, scaled: bool) -> "Quadratic":
+        """The Hessian is rootᵀ·root."""
+        _, sizes, directions = np.linalg.svd(root)
+        size = float(sizes[0]) or 1.0
+        return cls(bottom, directions, np.array([1, sizes[1] / size]), size, scaled)
+
+    @property
+    def elongation(self) -> float:
+        """A contour's length over its width."""
+        return 1 / float(self.stretches[1]) if self.stretches[1] else inf
+
+    def root_loss(self, x: Floats, y: Floats, unit: float) -> Floats:
+        """In proportion to √(loss − least)."""
+        offsets = (np.stack((x, y), axis=-1) - self.bottom) / unit
+        heights: Floats = np.linalg.norm(offsets @ self.directions.T * self.stretches, axis=-1)
+        return heights
+
+    def descent(self) -> tuple[Floats, str]:
+        """The path of full-batch descent from zero, and its rate and length in words."""
+        curvatures = self.stretches**2
+        rate = _CAUTION * 2 / float(curvatures.sum())
+        start = self.directions @ -self.bottom
+        shares = abs(start) / (np.hypot(*start) or 1)
+        steps = max(map(_steps_to_arrive, shares.tolist(), (rate * curvatures).tolist()))
+        drawn = np.arange(min(steps, _MOST_STEPS) + 1)[:, None]
+        path = self.bottom + (start * (1 - rate * curvatures) ** drawn) @ self.directions
+        length = counted(int(steps), "step") if steps < 1e9 else "over a billion steps"
+        return path, f"rate {figure(rate / self.size / self.size, 2)}: {length}"
+
+
+def _steps_to_arrive(share: float, pull: float) -> float:
+    """Each step multiplies the distance along a direction by 1 − pull."""
+    if share <= _ARRIVED or pull == 1:
+        return float(share > _ARRIVED)
+    if pull < 1e-30:
+        return inf
+    return ceil(log(_ARRIVED / share) / (log1p(-pull) if pull < 1 else log(pull - 1)))
+
+
+def measure_bowls(
+    model: Model, source: Source, shown: Sequence[Variable]
+) -> tuple[Quadratic, Quadratic]:
+    """In raw units and in the model's own. A lone term has the intercept as its second weight."""
+    count, target = len(shown), model.target
+    coef, means, spreads = np.array([
+        (each.term.coef, each.term.mean, each.term.spread or abs(each.term.mean)) for each in shown
+    ]).T  # fmt: skip
+    unit = model.target_spread or 1.0
+    products = _mean_products(model, source, shown, spreads, unit)
+    gram, pulls = products[:-1, :-1], products[:-1, -1]
+    values, vectors = np.linalg.eigh(gram)
+    root = np.sqrt(values.clip(0))[:, None] * vectors.T
+
+    def columns(centers: Floats, scales: Floats) -> Floats:
+        """(term − center) / scale and 1, as combinations of the standardised terms and 1."""
+        matrix = np.diag(np.append(spreads / scales, 1.0))
+        matrix[-1, :-1] = (means - centers) / scales
+        return matrix
+
+    # The model's own weights may have stopped short of the bottom, or been held back by a penalty.
+    free = np.eye(count + 1)
+    if count == 2 and not model.options.fit_intercept:
+        free = columns(np.zeros(2), np.hypot(means, spreads))[:, :2]
+    shift = unit * free @ np.linalg.lstsq(free.T @ gram @ free, free.T @ pulls)[0]
+    coef, level = coef + shift[:-1] / spreads, level_at_means(model) + shift[-1]
+
+    def bowl(centers: Floats, scales: Floats, y_center: float, y_scale: float) -> Quadratic:
+        intercept = level + coef @ (centers - means) - y_center
+        bottom = np.append(coef * scales, intercept)[:2] / y_scale
+        scaled = bool(centers.any() or (scales != 1).any())
+        return Quadratic.of(bottom, root @ columns(centers, scales)[:, :2], scaled)
+
+    centers, scales = (each[[v.number for v in shown]] for each in term_scales(model.features))
+    raw = bowl(np.zeros(count), np.ones(count), 0, 1)
+    return raw, bowl(centers, scales, target.center, target.scale)
+
+
+def _mean_products(
+    model: Model, source: Source, shown: Sequence[Variable], spreads: Floats, unit: float
+) -> Floats:
+    """Of the standardised terms, 1, and the residual in `unit`s."""
+    predictor = Predictor.of(model)
+
+    def summarise(chunk: Table) -> tuple[Floats, Sightings]:
+        predicted, sightings = predictor.predict(chunk)
+        columns = np.ones((len(shown) + 2, chunk.rows))
+        for column, each, spread in zip(columns, shown, spreads, strict=False):
+            column[:] = (each.warp(each.read(model, chunk)) - each.term.mean) / spread
+            column[np.isnan(column)] = 0  # a gap is filled with the mean
+        columns[-1] = linear_residuals(model, chunk.values(TARGET), predicted) / unit
+        columns[:, ~np.isfinite(columns[-1])] = 0
+        return columns @ columns.T, sightings
+
+    sums, sightings = source.fold(summarise, lambda a, b: (a[0] + b[0], a[1].merge(b[1])))
+    if not (rows := sums[-2, -2]):
+        raise no_rows(model)
+    for doubt in range_doubts(model, sightings):
+        warn(doubt, RangeWarning)
+    products: Floats = sums / rows
+    return products

@@ -1,0 +1,140 @@
+"""The rows in three dimensions, with the fitted plane."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from unitless.kernels.compiler import Floats
+from unitless.model.regression import Model
+from unitless.plot import style
+from unitless.plot.evidence import ACTUAL, PREDICTED, VARIABLES, Glimpse, gather
+from unitless.plot.subject import (
+    Variable,
+    fitted_model,
+    labelled_rows,
+    level_at_means,
+    linear_residuals,
+    pair,
+)
+
+_DOTS = 1500
+_GRID = 50
+
+
+def plane(model: Any, X: Any, y: Any, ax: Any = None, *, terms: Sequence[str] | None = None) -> Any:
+    """The rows and the fitted plane over two terms, from the front and edge-on. Returns the axes.
+
+    `ax` is a pair of axes, or one for the front alone; flat ones are replaced by 3-D ones. `terms`
+    defaults to the two strongest numeric ones, and each row is moved to where it would be with the
+    other terms at their means. One term gives a line on one flat axes.
+
+    >>> import unitless as ul
+    >>> X, y = ul.datasets.house_prices()
+    >>> front, edge = ul.plot.plane(ul.Regressor().fit(X, y), X, y)
+    >>> front.get_xlabel(), front.get_ylabel(), front.get_zlabel()
+    ('x1', 'x2', 'y')
+    """
+    fitted = fitted_model(model)
+    shown = pair(fitted, terms)
+    scene = Scene.of(fitted, shown, gather(fitted, labelled_rows(X, y), shown).glimpse)
+    if len(shown) == 1:
+        return draw_line(style.panels(ax)[0], scene)
+    axes = style.panels(ax, 2, projection="3d")
+    return style.drawn([draw_plane(each, scene, edge_on=k == 1) for k, each in enumerate(axes)])
+
+
+class Scene(NamedTuple):
+    shown: Sequence[Variable]
+    places: Floats  # of the dots: one row for each term
+    heights: Floats
+    grid: list[Floats]  # over the terms' range
+    surface: Floats
+    height_label: str
+    caption: str
+
+    @classmethod
+    def of(cls, model: Model, shown: Sequence[Variable], glimpse: Glimpse) -> "Scene":
+        """`glimpse` has the columns of `shown` as its first variables."""
+        level = level_at_means(model)
+
+        def height(places: Any) -> Any:
+            terms = zip(shown, places, strict=True)
+            return level + sum(each.term.coef * (x - each.term.mean) for each, x in terms)
+
+        raw = glimpse.columns[VARIABLES:]
+        places = np.array([each.warp(raw[k]) for k, each in enumerate(shown)])
+        misses = linear_residuals(model, glimpse.columns[ACTUAL], glimpse.columns[PREDICTED])
+        heights = height(places) + misses
+        rows = np.isfinite(heights).nonzero()[0][:_DOTS]
+        places, heights = places[:, rows], heights[rows]
+        spans = [np.append(x, each.term.mean) for each, x in zip(shown, places, strict=True)]
+        grid = list(np.meshgrid(*(np.linspace(x.min(), x.max(), _GRID) for x in spans)))
+        notes = [f"{len(rows):,} of {glimpse.rows:,} rows"] * (len(rows) < glimpse.rows)
+        notes += ["other terms at their means"] * int(model.reader.used.sum() > len(shown))
+        caption = f"\n({'; '.join(notes)})" * bool(notes)
+        name = style.short(model.target.term)
+        return cls(shown, places, heights, grid, height(grid), name, caption)
+
+
+def draw_line(ax: Axes, scene: Scene) -> Axes:
+    ax.scatter(scene.places[0], scene.heights, 12, style.BLUE, alpha=0.5, linewidths=0)
+    ax.plot(scene.grid[0], scene.surface, color=style.ORANGE, lw=2)
+    style.count_in_thousands(ax.xaxis, *ax.get_xlim())
+    style.count_in_thousands(ax.yaxis, *ax.get_ylim())
+    style.label(ax.xaxis, scene.shown[0].label)
+    style.label(ax.yaxis, scene.height_label)
+    style.title(ax, f"The fitted line{scene.caption}")
+    style.tidy(ax)
+    return ax
+
+
+def draw_plane(ax: Any, scene: Scene, *, edge_on: bool) -> Any:
+    if ax.name != "3d":
+        flat, ax = ax, ax.figure.add_subplot(ax.get_subplotspec(), projection="3d")
+        flat.remove()
+    x, y, z = *scene.grid, scene.surface
+    ax.computed_zorder = False  # Matplotlib would put all the dots before the plane, or all behind
+    size = 18 if len(scene.heights) < 300 else 5
+    above = scene.heights >= z[0, 0] + sum(
+        each.term.coef * (places - axis[0, 0])
+        for each, places, axis in zip(scene.shown, scene.places, scene.grid, strict=True)
+    )
+    for rows, layer in ((~above, 1), (above, 3)):
+        ax.scatter(
+            *scene.places[:, rows], scene.heights[rows], s=size, color=style.BLUE, alpha=0.55,
+            linewidths=0, depthshade=False, zorder=layer,
+        )  # fmt: skip
+    ax.plot_surface(
+        x, y, z, rcount=10, ccount=10, color=style.ORANGE, edgecolor=style.ORANGE, shade=False,
+        alpha=0.9 if edge_on else 0.3, lw=1.2 if edge_on else 0.4, zorder=4 if edge_on else 2,
+    )  # fmt: skip
+    limits = np.array([ax.get_xlim(), ax.get_ylim(), ax.get_zlim()])
+    names = [*(each.label for each in scene.shown), scene.height_label]
+    for axis, name, ends in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, limits, strict=True):
+        style.count_in_thousands(axis, *ends, ticks=4)
+        style.label(axis, name)
+        axis.set_pane_color((0.5, 0.5, 0.5, 0.05))
+    spans = np.diff(limits).ravel()
+    slopes = np.array([each.term.coef for each in scene.shown]) * spans[:2] / spans[2]
+    ax.set_proj_type("ortho")  # in perspective no plane is quite a line
+    ax.set_box_aspect((1, 1, 1), zoom=0.88)
+    ax.view_init(*_viewpoint(slopes, edge_on))
+    ax.tick_params(labelsize="small", pad=1)
+    style.title(
+        ax, f"The fitted plane, {'edge-on' if edge_on else 'from the front'}{scene.caption}"
+    )
+    return ax
+
+
+def _viewpoint(slopes: Floats, edge_on: bool) -> tuple[float, float]:
+    """Elevation and azimuth in degrees, given the plane's slopes in a cube."""
+    azimuths = np.radians(np.arange(-180, 180))
+    # From this elevation the line of sight lies in the plane.
+    grazing = np.degrees(np.arctan(slopes @ (np.cos(azimuths), np.sin(azimuths))))
+    oblique = abs(np.sin(2 * azimuths))  # 0 if one axis points at the eye, and can't be read
+    if edge_on:
+        best = np.argmax(np.minimum(oblique, 0.8) - abs(grazing - 15) / 40)
+        return float(grazing[best]), float(np.degrees(azimuths[best]))
+    return 22.0, float(np.degrees(azimuths[np.argmax(np.minimum(oblique, 0.8) - grazing / 90)]))

@@ -1,0 +1,60 @@
+"""The model as an equation in raw units."""
+
+from math import ceil, exp, log10
+from typing import NamedTuple
+
+from unitless.display import figure
+from unitless.errors import counted
+from unitless.model.regression import Model
+from unitless.plot.subject import Variable, variables
+from unitless.terms.features import Factor
+
+_MOST_TERMS = 40
+
+
+class Summand(NamedTuple):
+    sign: str
+    number: str
+    term: str  # empty for the intercept
+
+
+class Equation(NamedTuple):
+    left: str
+    summands: list[Summand]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, model: Model) -> "Equation":
+        every = variables(model)
+        shown = sorted(every[:_MOST_TERMS], key=lambda each: each.number)
+        digits = _digits(model, every)
+        terms = [(model.intercept, "")] if model.options.fit_intercept or not shown else []
+        terms += [(each.term.coef, _name(each)) for each in shown]
+        summands = [Summand("−" if c < 0 else "+", figure(abs(c), digits), t) for c, t in terms]
+        notes = []
+        if rest := len(every) - len(shown):
+            notes.append(f"This is only part of the sum: it omits {counted(rest, 'weaker term')}.")
+        if any(isinstance(each.feature, Factor) for each in shown):
+            notes.append("A term in square brackets is 1 where it holds, and 0 elsewhere.")
+        if model.target.warp:
+            less = " − 1" * (model.target.method == "log1p")
+            notes.append(
+                f"The prediction of {model.target.column!r} is "
+                f"{figure(exp(model.log_smearing))} × exp(this sum){less}. The factor makes it an "
+                "estimate of the mean."
+            )
+        return cls(model.target.term, summands, notes)
+
+
+def _name(variable: Variable) -> str:
+    name = variable.term.name
+    return f"[{name}]" if isinstance(variable.feature, Factor) else name
+
+
+def _digits(model: Model, every: list[Variable]) -> int:
+    """More than six where large terms cancel, as a timestamp's does against the intercept."""
+    sizes = [abs(each.term.coef) * (abs(each.term.mean) + each.term.spread) for each in every]
+    largest = max([abs(model.intercept), *sizes])
+    if not (largest and model.target_spread):
+        return 6
+    return min(max(5 + ceil(log10(largest) - log10(model.target_spread)), 6), 17)

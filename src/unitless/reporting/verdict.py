@@ -1,0 +1,145 @@
+"""What a reader should know first, in words."""
+
+from collections.abc import Sequence
+from math import floor
+from typing import Literal, NamedTuple
+
+from unitless.display import Grid, figure
+from unitless.errors import counted, listing
+from unitless.model.regression import Model, Score
+from unitless.model.summary import Summary
+from unitless.plot.evidence import Evidence, range_doubts
+from unitless.plot.subject import variables
+from unitless.reporting.accuracy import Accuracy
+
+Tone = Literal["good", "fair", "poor"]
+
+# The least R² on unseen rows that earns each headline.
+_GRADES: list[tuple[float, str, Tone]] = [
+    (0.9, "A close fit", "good"),
+    (0.6, "A useful fit", "good"),
+    (0.25, "A rough fit", "fair"),
+    (0.02, "A weak fit", "poor"),
+]
+_FEW_ROWS = 30
+_OVERFITTED = 1.25  # times the training error
+_ENTANGLED = 10  # the customary limit of VIF
+
+
+class Verdict(NamedTuple):
+    headline: str
+    tone: Tone
+    alarms: list[str]
+    findings: list[str]
+    cautions: list[str]
+
+    @classmethod
+    def of(
+        cls, summary: Summary, accuracy: Accuracy, evidence: Evidence, alarms: Sequence[str]
+    ) -> "Verdict":
+        model = summary.model
+        alarms = [*alarms, *range_doubts(model, evidence.sightings)]
+        findings = [_error(model, accuracy)]
+        if alarms:
+            findings.insert(0, "Until that is settled, the figures on this page may mislead.")
+        headline, tone = _grade(accuracy, alarms)
+        if (strongest := variables(model)) and tone != "poor":
+            names = listing(each.term.name for each in strongest[:3])
+            findings.append(f"What moves the prediction most, in order: {names}.")
+        return cls(headline, tone, alarms, findings, _cautions(summary, accuracy, evidence))
+
+
+def amount(value: float) -> str:
+    """An error, to the digits that it deserves."""
+    return f"{value:,.0f}" if 1000 <= value < 1e10 else figure(value, 4)
+
+
+def error_grid(accuracy: Accuracy) -> Grid:
+    def row(name: str, score: Score) -> list[str]:
+        return [name, amount(score.rmse), "undefined" if score.r2 is None else figure(score.r2, 4)]
+
+    whose = "training rows" if accuracy.trained_on else "rows given for this report"
+    held_out, folds = accuracy.held_out, f"Held out, in {accuracy.folds} folds"
+    rows = [row(folds, held_out)] if held_out else []
+    rows.append(row(f"On the {accuracy.rows:,} {whose}", accuracy.given))
+    rows.append(row("Always guessing the mean", Score(accuracy.guess, accuracy.given.r2 and 0.0)))
+    return Grid(["", "RMSE", "R²"], rows)
+
+
+def error_notes(model: Model, accuracy: Accuracy) -> list[str]:
+    notes = [f"RMSE is the root mean square error, in the units of {model.target.column!r}."]
+    if not accuracy.held_out:
+        notes.append("These rows can't be cross-validated: they are too few or too incomplete.")
+    elif accuracy.refitted:
+        unweighted = ", without weights" * (model.rows.weight != model.rows.used)
+        notes.append(
+            "The model was fitted without cross-validation, so the same options were "
+            f"cross-validated on these rows for this report{unweighted}."
+        )
+    if accuracy.held_out:
+        notes.append(
+            "Each row was predicted by a fit that never saw it. That stands for new rows drawn "
+            "like these, not for a later period or another population."
+        )
+    if not accuracy.trained_on:
+        notes.append(
+            f"The rows given differ from the {model.rows.used:,} training rows. Their error is a "
+            "held-out one only if the model saw none of them."
+        )
+    return notes
+
+
+def _grade(accuracy: Accuracy, alarms: Sequence[str]) -> tuple[str, Tone]:
+    score = accuracy.expected
+    if alarms:
+        return "Check the data before you trust this model", "poor"
+    if score and score.r2 is None:
+        return "Nothing to predict: the target is constant", "poor"
+    if score is None or score.r2 is None or accuracy.rows < _FEW_ROWS:
+        return "Too few rows to judge", "fair"
+    grades = ((words, tone) for least, words, tone in _GRADES if score.r2 >= least)
+    return next(grades, ("No better than guessing the mean", "poor"))
+
+
+def _error(model: Model, accuracy: Accuracy) -> str:
+    score = accuracy.expected or accuracy.given
+    where = "rows that it hasn't seen"
+    if score is accuracy.given:
+        where = "its own training rows" if accuracy.trained_on else "the rows given"
+    said = (
+        f"On {where}, the model typically misses {model.target.column!r} by {amount(score.rmse)} "
+        "(RMSE)"
+    )
+    if score.r2 is None:
+        return f"{said}."
+    if score.r2 < 0.01:
+        return f"{said}, and explains next to none of its variation."
+    return f"{said}, and explains {floor(1000 * score.r2) / 10:g} % of its variation."
+
+
+def _cautions(summary: Summary, accuracy: Accuracy, evidence: Evidence) -> list[str]:
+    model, held_out, given = summary.model, accuracy.held_out, accuracy.given
+    cautions = [model.shortfall] if model.shortfall else []
+    noticeable = held_out and held_out.rmse > 1e-6 * accuracy.guess
+    if held_out and noticeable and accuracy.trained_on and held_out.rmse > _OVERFITTED * given.rmse:
+        cautions.append(
+            f"It does much better on its training rows (RMSE {amount(given.rmse)}), so it is "
+            "overfitted or swayed by a few rows. Use more rows, fewer terms or alpha='cv'."
+        )
+    if evidence.negative and model.target_extent.low >= 0:
+        cautions.append(
+            f"It predicts below zero for {counted(evidence.negative, 'row')}, though "
+            f"{model.target.column!r} never was. A log target would prevent that."
+        )
+    if evidence.unpredicted:
+        cautions.append(
+            f"It has no prediction for {counted(evidence.unpredicted, 'row')} with a missing value "
+            "or an unseen level. The errors here are of the other rows."
+        )
+    numbers = {feature.scale.term for feature in model.reader.numerics}
+    if tied := [c.term for c in summary.coefficients if c.vif > _ENTANGLED and c.term in numbers]:
+        cautions.append(
+            f"Other columns nearly determine {listing(tied, 5)} (VIF above {_ENTANGLED}). That "
+            "does no harm to predictions, but don't read such a coefficient on its own."
+        )
+    return cautions
