@@ -136,6 +136,23 @@ def about_columns(
     return lines
 
 
+def about_gaps(
+    columns: Sequence[ColumnReport], target: ColumnReport | None, rows: int
+) -> list[str]:
+    lines = []
+    if gappy := [c for c in columns if c.kind != "text" and 0 < c.missing <= rows / 2]:
+        cells = counted(sum(column.missing for column in gappy), "missing cell")
+        lines.append(
+            f"Fill in {cells} of {listing(column.name for column in gappy)}, or leave that "
+            "to a unitless model, which uses the mean."
+        )
+    if target and 0 < target.missing < rows:
+        lines.append(
+            f"Drop {counted(target.missing, 'row')} without a target, as a unitless model does."
+        )
+    return lines
+
+
 def about_scaling(
     columns: Sequence[ColumnReport], conditioning: dict[str, Conditioning], remedies: Remedies
 ) -> list[str]:

@@ -98,9 +98,9 @@ def _stands_apart(
         return True
     if len(rest) < KEPT:
         return False
-    if gap > 20 * sum(steps) / len(steps):
+    only_negative = code < 0 <= min(rest) and len(run) == 1
+    if gap > (5 if only_negative else 20) * sum(steps) / len(steps):
         return True
     # The more cells a cap holds, the closer the other values come to it.
     spike = cells * len(near) / sum(counts[value] for value in near)
-    detached = gap > 1.5 * min(steps) or code < 0 <= min(rest)
-    return detached and spike >= 10 and spike * gap > 3 * span
+    return spike >= 10 and (only_negative or (gap > 1.5 * min(steps) and spike * gap > 3 * span))

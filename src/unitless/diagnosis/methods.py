@@ -11,6 +11,7 @@ FREE_TEXT = "too many different texts"
 _SKEWED = 2.0
 _LOPSIDED = 2.0  # one tail's length over the other's, which a few outliers can't change
 _INFLATED = 2.0  # the deviation over what the quartiles imply, which is 0.74 of their range
+_TOO_LARGE_FOR_POWERS = 1e100  # Yeo-Johnson squares one side when it takes the log of the other
 _FEWEST_ROWS = 20  # to tell a shape from chance
 
 
@@ -42,11 +43,12 @@ def _by_shape(column: ColumnReport, stats: Stats, shape: Shape) -> tuple[str, st
     if lower == upper == 0:
         return "maxabs", "mostly 0, which stays 0"
     if stats.weight >= _FEWEST_ROWS and lower < upper and abs(column.skew) > _SKEWED:
-        long, short = top - median, median - bottom
-        if column.skew > 0 and long > _LOPSIDED * short:
-            return ("boxcox" if stats.low > 0 else "yeojohnson"), "long tail to the right"
-        if column.skew < 0 and short > _LOPSIDED * long:
-            return "yeojohnson", "long tail to the left"
+        right, left = top - median, median - bottom
+        of_any_sign = "yeojohnson" if stats.size < _TOO_LARGE_FOR_POWERS else "normal"
+        if column.skew > 0 and right > _LOPSIDED * left:
+            return ("boxcox" if stats.low > 0 else of_any_sign), "long tail to the right"
+        if column.skew < 0 and left > _LOPSIDED * right:
+            return of_any_sign, "long tail to the left"
     if column.outliers and stats.spread > _INFLATED * 0.74 * (upper - lower):
         return "robust", "outliers inflate its spread"
     return "zscore", "no strong skew or outliers" if abs(column.skew) <= _SKEWED else "few outliers"

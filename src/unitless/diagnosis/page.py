@@ -84,6 +84,7 @@ class Diagnosis(Page):
             *advice.about_cells(self.columns, self.target, self.rows),
             *self.alarms,
             *advice.about_columns(self.columns, self.structure, self.near_duplicates, self.rows),
+            *advice.about_gaps(self.columns, self.target, self.rows),
             *advice.about_scaling(self.columns, self.conditioning, self.remedies),
         ]
 

@@ -36,7 +36,7 @@ class Structure:
     crowded: bool = False  # there are no more rows than terms
     collinear: dict[str, tuple[str, ...]] = field(default_factory=dict)
     near_duplicates: list[Duplicate] = field(default_factory=list)
-    formula: tuple[str, ...] = ()  # terms that add up to the target
+    formula: tuple[str, ...] = ()  # columns that add up to the target
     conditioning: dict[str, Conditioning] = field(default_factory=dict)
 
 
@@ -98,7 +98,13 @@ def _formula(design: Design, equations: Equations, solved: Elimination) -> tuple
     if design.stats[-1].constant or spare_rows < 5 or not exact:
         return ()
     shares = abs(solved.residuals[0, -1, 1:-1]) * equations.sizes[1:-1]
-    return tuple(design.terms[j].name for j in (shares > 1e-4 * size).nonzero()[0])
+    sources = (design.sources[j] for j in (shares > 1e-4 * size).nonzero()[0])
+    plan = design.plan
+    positions = (
+        plan.factors[each.factor] if isinstance(each, Level) else plan.numbers.positions[each]
+        for each in sources
+    )
+    return tuple(dict.fromkeys(plan.schema.names[position] for position in positions))
 
 
 def _bowls(design: Design, correlation: Floats, whitening: Floats) -> dict[str, Conditioning]:
