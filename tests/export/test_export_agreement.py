@@ -125,9 +125,12 @@ def test_awkward_names_and_levels(engine, rng):
     assert_transforms(engine, ul.Scaler("quantile").fit(X), X)
 
 
-def test_an_input_called_prediction_is_kept(engine):
-    X = pl.DataFrame({"Prediction": [1.0, 2, 4]})
-    assert_predicts(engine, ul.Regressor().fit(X, [3, 5, 8]), X, "prediction_2")
+def test_an_input_called_prediction_is_kept(database, onnx):
+    X = pl.DataFrame({"prediction": [1.0, 2, 4]})
+    model = ul.Regressor().fit(X, [3, 5, 8])
+    assert_predicts(database, model, X)
+    assert list(database.run(model, X)["prediction_input"]) == [1, 2, 4]
+    assert_predicts(onnx, model, X, "prediction_2")
 
 
 def test_a_model_without_terms(engine):

@@ -36,8 +36,8 @@ def query(fitted: Model | Scaling, dialect: str, table: str) -> str:
     sql, names = Sql(dialect_name(dialect), table), fitted.inputs.names
     sql.require_distinct(names)
     if isinstance(fitted, Model):
-        added = sql.quoted(formulas.unused_name("prediction", names))
-        selected = [f"{sql.table}.*", f"{formulas.prediction(sql, fitted).node.text} AS {added}"]
+        added = f"{formulas.prediction(sql, fitted).node.text} AS {sql.quoted('prediction')}"
+        selected = [*_beside_prediction(sql, names), added]
     else:
         new = {scale.column: formulas.scaled(sql, scale).node.text for scale in fitted.scales}
         selected = [f"{new.get(name) or sql.cell(name)} AS {sql.quoted(name)}" for name in names]
@@ -191,6 +191,18 @@ class Sql(Backend[Fragment]):
                 "postgres or sqlite."
             )
         return template
+
+
+def _beside_prediction(sql: Sql, names: Sequence[str]) -> list[str]:
+    """Every column; but `*` can't rename one that is in the way, so then just the fitted ones."""
+    new = {
+        name: formulas.unused_name(f"{name}_input", names)
+        for name in names
+        if name.lower() == "prediction"
+    }
+    if not new:
+        return [f"{sql.table}.*"]
+    return [f"{sql.cell(name)} AS {sql.quoted(new.get(name, name))}" for name in names]
 
 
 def _without_underflow(x: Expression, factor: float) -> Expression:
