@@ -69,7 +69,7 @@ def test_a_file_of_each_format_still_opens(kind, version):
 
 def test_a_loaded_model_does_not_silently_restart(tmp_path):
     ul.Scaler().fit(FRAME).save(tmp_path / "s.json")
-    with pytest.raises(ul.OptionError, match="pickle"):
+    with pytest.raises(ul.OptionError, match="model file"):
         ul.load(tmp_path / "s.json").partial_fit(FRAME)
 
 

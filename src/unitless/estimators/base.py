@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 from sklearn import exceptions
 from sklearn.base import BaseEstimator
 
-from unitless.errors import OptionError, UnitlessError
+from unitless.errors import OptionError, UnitlessError, listing
 from unitless.kernels.block import Array
 from unitless.model import file
+from unitless.model.options import RegressorOptions, ScalerOptions
 from unitless.model.regression import Model
 from unitless.model.scaling import Scaling
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 Fitted = TypeVar("Fitted", Model, Scaling)
+Options = TypeVar("Options", RegressorOptions, ScalerOptions)
 
 
 class NotFittedError(UnitlessError, exceptions.NotFittedError):  # type: ignore[misc]
@@ -27,6 +29,7 @@ class NotFittedError(UnitlessError, exceptions.NotFittedError):  # type: ignore[
 class Estimator(BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
     _fitted: Fitted | None = None
     _progress: Any = None  # the summary of the rows so far, for `partial_fit`
+    _started_with: Any = None  # the options of those rows
 
     @classmethod
     def _restored(cls, fitted: Fitted) -> Self:
@@ -62,12 +65,21 @@ class Estimator(BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
         tags.input_tags.allow_nan = getattr(self, "missing", None) != "error"
         return tags
 
-    def _require_progress(self) -> None:
-        if self._fitted is not None and self._progress is None:
+    def _continued(self, options: Options) -> Options:
+        """The options for `partial_fit`, if it can go on from the rows so far."""
+        if self._progress is None:
+            if self._fitted is not None:
+                raise OptionError(
+                    "This fit didn't keep the sums that partial_fit adds to, and a model file "
+                    "never does. Fit again on all the rows; pickle keeps the sums."
+                )
+            self._started_with = options
+        then, now = asdict(self._started_with), asdict(options)
+        if changed := [name for name in now if name != "random_state" and now[name] != then[name]]:
             raise OptionError(
-                "A model file doesn't hold the sums that partial_fit adds to. Fit again on all the "
-                "rows, or keep the estimator with pickle."
+                f"{listing(changed)} changed since the first batch. Change it back, or fit anew."
             )
+        return options
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write readable JSON that `unitless.load` and the command line open.

@@ -9,6 +9,7 @@ import numpy as np
 from unitless.errors import DataError
 from unitless.model.scaling import Scaling
 from unitless.tables.arrays import array_table, as_array
+from unitless.tables.cells import EXACT_INTEGERS
 from unitless.tables.frames import Frame, is_frame
 from unitless.tables.schema import Schema
 from unitless.tables.series import is_series
@@ -47,7 +48,9 @@ def scaled(
         )
     if len(positions) == matrix.shape[1] and list(positions) == sorted(positions):
         return result
-    numeric = matrix.dtype.kind in "fiub"
+    numeric = matrix.dtype.kind in "fb" or (
+        matrix.dtype.kind in "iu" and (abs(np.delete(matrix, positions, 1)) < EXACT_INTEGERS).all()
+    )
     out = matrix.astype(result.dtype if numeric else object)
     out[:, positions] = result
     return out

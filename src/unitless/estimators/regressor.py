@@ -11,14 +11,16 @@ from sklearn.utils.metaestimators import available_if
 from unitless.errors import DataError, OptionError, warn
 from unitless.estimators.base import Estimator
 from unitless.estimators.folds import fold_of_rows, is_splitting
-from unitless.fitting.regression import extend_regression, fit_regression
+from unitless.fitting.increments import extend_regression
+from unitless.fitting.regression import fit_regression
 from unitless.kernels.compiler import Floats
 from unitless.model.inference import Statistics
 from unitless.model.options import RegressorOptions
 from unitless.model.predictor import Predictor
 from unitless.model.regression import Model, Score, Training
 from unitless.model.summary import Summary
-from unitless.tables.inputs import as_source, is_dask
+from unitless.summaries.moments import safe_unit
+from unitless.tables.inputs import as_source, as_table, is_dask
 from unitless.tables.source import Source
 
 
@@ -109,9 +111,11 @@ class Regressor(RegressorMixin, Estimator[Model]):  # type: ignore[misc]
         """
         source = _labelled(X, y, sample_weight)
         folds = fold_of_rows(self.cv, X, y, source) if is_splitting(self.cv) else None
-        options = self._options() if folds is None else self._options(cv=folds.max(initial=0) + 1)
+        options = (
+            self._options() if folds is None else self._options(cv=int(folds.max(initial=0)) + 1)
+        )
         progress = fit_regression(source, options, folds)
-        self._fitted = progress.model
+        self._fitted, self._started_with = progress.model, options
         self._progress = progress if options.incremental and folds is None else None
         return self
 
@@ -124,9 +128,9 @@ class Regressor(RegressorMixin, Estimator[Model]):  # type: ignore[misc]
         >>> Regressor().partial_fit([[1], [2]], [3, 5]).partial_fit([[4]], [9]).coef_
         array([2.])
         """
-        self._require_progress()
+        options = self._continued(self._options())
         source = _labelled(X, y, sample_weight)
-        self._progress = extend_regression(source, self._options(), self._progress)
+        self._progress = extend_regression(source, options, self._progress)
         self._fitted = self._progress.model
         return self
 
@@ -148,6 +152,22 @@ class Regressor(RegressorMixin, Estimator[Model]):  # type: ignore[misc]
         """
         predictor = Predictor(self.fitted_, level)
         return _lazily(X, predictor, ["lower", "upper"]) if is_dask(X) else predictor(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions, in any unit, over the rows that have a target and a prediction.
+
+        >>> Regressor().fit([[1], [2], [4]], [3, 5, 9]).score([[0], [3], [5]], [1, 7, None])
+        1.0
+        """
+        from sklearn.metrics import r2_score  # slow to import
+
+        predicted = np.asarray(self.predict(X))
+        given = as_table(predicted[:, None], y, sample_weight)
+        true = np.asarray(given.target, float)
+        known = ~np.isnan(true + predicted)
+        unit = safe_unit(abs(true[known]).max(initial=0))
+        weights = None if given.weights is None else given.weights[known]
+        return float(r2_score(true[known] * unit, predicted[known] * unit, sample_weight=weights))
 
     def summary(self, level: float = 0.95) -> Summary:
         """Coefficients with their inference, the quality of the fit, and what was set aside.

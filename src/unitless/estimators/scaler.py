@@ -73,8 +73,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator[Scaling]):  # typ
         >>> Scaler().fit([[1], [5]], sample_weight=[3, 1]).center_
         array([2.])
         """
-        self._progress = fit_scaler(as_source(X, None, sample_weight, text=False), self._options())
-        self._fitted = self._progress.scaling
+        options = self._options()
+        self._progress = fit_scaler(as_source(X, None, sample_weight, text=False), options)
+        self._fitted, self._started_with = self._progress.scaling, options
         return self
 
     @available_if(_is_incremental)  # type: ignore[untyped-decorator]
@@ -84,9 +85,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, Estimator[Scaling]):  # typ
         >>> Scaler().partial_fit([[1], [2]]).partial_fit([[6]]).center_
         array([3.])
         """
-        self._require_progress()
+        options = self._continued(self._options())
         source = as_source(X, None, sample_weight, text=False)
-        self._progress = fit_scaler(source, self._options(), self._progress)
+        self._progress = fit_scaler(source, options, self._progress, more_to_come=True)
         self._fitted = self._progress.scaling
         return self
 

@@ -17,6 +17,7 @@ from unitless.solvers.penalized import Fold, choose_alpha, elastic_net
 # Float64 sums are trusted while inflation leaves the coefficients 13 digits, and the target's
 # own inflation, 1 / (1 − R²), leaves the residual error 10.
 _TRUSTED_VIF, _TRUSTED_TARGET_VIF = 250, 1e6
+_SQUARABLE = 1e153
 
 
 class Split(NamedTuple):
@@ -29,18 +30,17 @@ class Split(NamedTuple):
 
 def splits(design: Design, equations: Equations) -> Iterator[Split]:
     """Nothing, unless at least two folds have rows."""
-    folds = design.survey.folds
-    if sum(part is not None for part in folds) < 2:
-        return
-    for fold, part in enumerate(folds):
-        if part:
-            train, test = equations.sums.copy(), equations.of(part)
-            algebra.add_matrix(train, test, -1.0)
-            yield Split(fold, train, test)
+    tests = {fold: equations.of(part) for fold, part in enumerate(design.survey.folds) if part}
+    for fold, test in tests.items() if len(tests) > 1 else ():
+        # Taking the fold from the whole instead would leave nothing beside an outlier in it.
+        train = np.zeros_like(test)
+        for other in tests.keys() - {fold}:
+            algebra.add_matrix(train, tests[other])
+        yield Split(fold, train, test)
 
 
 def solve_exactly(equations: Equations, sums: Floats) -> Elimination:
-    return least_squares(sums, equations.limits, equations.wanted)
+    return least_squares(sums, equations.limits(sums), equations.wanted)
 
 
 def infer(equations: Equations, solved: Elimination) -> Inference:
@@ -53,12 +53,15 @@ def infer(equations: Equations, solved: Elimination) -> Inference:
 
 
 def needs_precision(equations: Equations, solved: Elimination, inference: Inference) -> bool:
-    variation = equations.sizes[-1] ** 2 * equations.sums[0, 0, 0]
     return bool(
         (solved.kept != equations.wanted)[:-1].any()
         or np.square(inference.whitening.matrix).sum(axis=0).max(initial=0) > _TRUSTED_VIF
-        or variation > _TRUSTED_TARGET_VIF * solved.squares[-1]
+        or fits_too_well(equations, solved.squares[-1])
     )
+
+
+def fits_too_well(equations: Equations, squares: float) -> bool:
+    return bool(equations.sizes[-1] ** 2 * equations.sums[0, 0, 0] > _TRUSTED_TARGET_VIF * squares)
 
 
 def leave_out_collinear(design: Design, equations: Equations, solved: Elimination) -> None:
@@ -82,6 +85,16 @@ class ScaledSpace:
         self.used, self.target = used, design.target
         self.centers, self.scales = term_scales(tuple(design.features))
         self._columns = np.append(used, True).nonzero()[0]
+        spreads = np.array([*(term.spread for term in design.terms), design.stats[-1].spread])
+        spreads /= np.append(self.scales, self.target.scale)
+        for j in self._columns:
+            if spreads[j] and not 1 / _SQUARABLE < spreads[j] < _SQUARABLE:
+                name = design.terms[j].name if j < len(used) else self.target.column
+                option = "scaling" if j < len(used) else "target_scaling"
+                raise DataError(
+                    f"Column {name!r} varies by {spreads[j]:.0e}, whose square is beyond float64, "
+                    f"and penalties and descent work on the scaled columns. Use {option}='zscore'."
+                )
 
     def covariance(self, equations: Equations, products: Floats) -> Floats:
         scales = (np.append(self.scales, self.target.scale) * equations.unit[1:])[self._columns]

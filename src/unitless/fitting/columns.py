@@ -8,12 +8,14 @@ from unitless.errors import DataError
 from unitless.scaling.methods import METHODS
 from unitless.scaling.study import Finding, Subject
 from unitless.summaries.moments import Stats
+from unitless.tables.cells import EXACT_INTEGERS
 from unitless.tables.schema import NUMBERS, Schema
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 
 REST = "*"
-_EXACT_INTEGERS = 2.0**53
+LEAST_WEIGHT = 1e-100  # in all; below it, weighted squares could vanish
+NO_WEIGHT = "Every sample weight is zero, or below 1e-100. Give some rows a larger weight."
 _FEWEST_STEPS = 2**20  # of float64 across a column's range, for rounding to be harmless
 
 
@@ -84,7 +86,7 @@ def require_distinguishable(
 
 def may_run_together(integers: Stats) -> bool:
     size, span = integers.size, integers.high - integers.low
-    return size > _EXACT_INTEGERS and bool(span < _FEWEST_STEPS * np.spacing(size))
+    return size > EXACT_INTEGERS and bool(span < _FEWEST_STEPS * np.spacing(size))
 
 
 def _some_values(source: Source, position: int) -> set[int]:

@@ -14,9 +14,12 @@ from unitless.scaling.methods import Facts
 from unitless.scaling.scale import Scale, place
 from unitless.summaries.cross_products import Level
 from unitless.summaries.moments import EPSILON, Stats
+from unitless.tables.cells import EXACT_INTEGERS
 from unitless.terms.features import Extent, Factor, Feature, Numeric, Term
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d{8}T\d{6}")
+_ARITHMETIC = 64 * EPSILON  # what computing a derived column may have added to its rounding
+_ROUNDINGS = {"float64": EPSILON + _ARITHMETIC, "float32": 2.0**-23 + _ARITHMETIC}
 _FEW_LEVELS = 20  # text with no more than this is never taken for an identifier
 
 
@@ -74,6 +77,7 @@ class Design:
             self.left_out.append(LeftOut(name, "empty", "it is empty"))
         elif stats.weight < self.weight / 2 * (1 - 1e-12):
             reason = f"it is missing in {gaps:,} of {rows:,} rows"
+            reason += ", which have most of the weight" * (self.weight != rows)
             self.left_out.append(LeftOut(name, "mostly missing", reason))
         elif constant and (self.plan.options.fit_intercept or stats.size == 0):
             self.left_out.append(LeftOut(name, "constant", "it is constant"))
@@ -84,7 +88,9 @@ class Design:
         self.features.append(Numeric(sort, scale, self.extent(j)))
         self.terms.append(Term(scale.term, 0.0, stats.mean, spread, len(self.left_out) == before))
         self.sources.append(j)
-        self.roundings.append(2.0**-23 if kind == "float32" else EPSILON)
+        exact = kind in ("integer", "boolean") and stats.size <= EXACT_INTEGERS and not gaps
+        rounding = 0.0 if exact else _ROUNDINGS.get(kind, EPSILON)
+        self.roundings.append(rounding + _ARITHMETIC * bool(scale.warp))
 
     def _add_factor(self, j: int) -> None:
         position, tally = self.plan.factors[j], self.survey.tallies[j]
@@ -115,12 +121,18 @@ class Design:
             self.roundings.append(0.0)
 
 
+def identifiers(plan: Plan, survey: Survey) -> set[int]:
+    return {j for k, j in enumerate(plan.factors) if identifies_rows(plan, survey, k)}
+
+
 def identifies_rows(plan: Plan, survey: Survey, factor: int) -> str | None:
     tally: Tally | None = survey.tallies[factor]
     if tally is None:
         return f"it has over {MOST_LEVELS} different texts, so it identifies rows"
     levels, rows = len(tally) - (None in tally), survey.counts.used
-    if levels > max(_FEW_LEVELS, rows / 2) and not plan.is_declared(plan.factors[factor]):
+    if levels > max(_FEW_LEVELS, rows / 2, tally.total() / 2) and not plan.is_declared(
+        plan.factors[factor]
+    ):
         return f"it has {levels} different texts in {rows} rows, so it identifies them"
     return None
 

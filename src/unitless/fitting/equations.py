@@ -5,6 +5,7 @@ weights that combine those columns into target − prediction.
 """
 
 from functools import cached_property
+from math import hypot
 
 import numpy as np
 
@@ -15,9 +16,6 @@ from unitless.kernels.cross_products import SHIFT, UNIT
 from unitless.kernels.double_double import exact_sum
 from unitless.solvers.exact import collinearity_limits, times
 from unitless.summaries.cross_products import CrossProducts, Level
-from unitless.summaries.moments import EPSILON
-
-_ARITHMETIC = 64 * EPSILON  # what computing a derived column may have added to its rounding
 
 
 class Equations:
@@ -53,27 +51,25 @@ class Equations:
         return sums.take(self._order, axis=1).take(self._order, axis=2)
 
     @cached_property
-    def _means_and_spreads(self) -> Floats:
-        design = self._design
-        pairs = [(0.0, 0.0), *((term.mean, term.spread) for term in design.terms)]
-        pairs.append((design.stats[-1].mean, design.stats[-1].spread))
-        in_frame: Floats = np.array(pairs).T * self.unit
-        return in_frame
-
-    @cached_property
     def sizes(self) -> Floats:
         """Each column's spread or, without an intercept, its root mean square."""
-        means, spreads = self._means_and_spreads
-        sizes: Floats = spreads if self.centred else np.hypot(means, spreads)
-        return sizes
+        target = self._design.stats[-1]
+        pairs = [(term.mean, term.spread) for term in self._design.terms]
+        pairs.append((target.mean, target.spread))
+        sizes = [hypot(spread, 0 if self.centred else mean) for mean, spread in pairs]
+        in_frame: Floats = np.array([0.0, *sizes]) * self.unit
+        return in_frame
 
-    @cached_property
-    def limits(self) -> Floats:
-        design = self._design
-        precisions = np.array([0.0, *design.roundings, 0.0]) + _ARITHMETIC
-        rounding = precisions * np.hypot(*self._means_and_spreads) * design.weight**0.5
-        variation = self.sizes**2 * design.weight
-        return collinearity_limits(self.sums, rounding, variation, self._whole.precise)
+    def limits(self, sums: Floats) -> Floats:
+        """When a column counts as collinear, on the rows of `sums`."""
+        weight, means = sums[0, 0, 0], sums[0, 0] / sums[0, 0, 0]
+        squares = abs(sums[0].diagonal())
+        variation = abs(squares - weight * means * means)
+        norms = np.sqrt(variation + weight * (means + self.shift * self.unit) ** 2)
+        rounding = np.array([0.0, *self._design.roundings, 0.0]) * norms
+        return collinearity_limits(
+            squares, rounding, variation if self.centred else squares, self._whole.precise
+        )
 
     def covariance(self, sums: Floats) -> Floats:
         """Mean products of [terms, target], about their means if there is an intercept."""

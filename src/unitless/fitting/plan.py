@@ -58,8 +58,11 @@ class Plan:
         chosen = methods_by_position(options.scaling, schema, numeric)
         methods = [_method(chosen.get(j, "none"), schema.kinds[j]) for j in numeric]
         methods.append(options.target_scaling)
-        # Reading a file or a cluster twice would cost more than precise sums do.
-        work = source.rows * len(numeric) ** 2 if isinstance(source, Table) else 0
+        # Reading a file or a cluster twice would cost more than precise sums do. And one outlier
+        # can leave the other folds ill-conditioned in a way that the whole doesn't show.
+        work = 0
+        if isinstance(source, Table) and not (options.cv or options.alpha == "cv"):
+            work = source.rows * len(numeric) ** 2
         return cls(
             options,
             schema,

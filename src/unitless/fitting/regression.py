@@ -10,16 +10,14 @@ from unitless.errors import (
     listing,
     warn,
 )
-from unitless.fitting.columns import require_distinguishable
-from unitless.fitting.design import Design, identifies_rows
+from unitless.fitting.columns import NO_WEIGHT, require_distinguishable
+from unitless.fitting.design import Design, identifiers
 from unitless.fitting.plan import Plan
 from unitless.fitting.solving import solve
-from unitless.fitting.survey import Survey, TooWideError, merge, take_survey
+from unitless.fitting.survey import Survey, TooWideError, take_survey
 from unitless.kernels.compiler import Integers
-from unitless.model.inputs import Inputs
 from unitless.model.options import RegressorOptions
 from unitless.model.regression import Model
-from unitless.tables.rearranged import Rearranged
 from unitless.tables.source import Source
 
 _REMEDIES = {
@@ -47,42 +45,18 @@ def fit_regression(
     plan = Plan.of(source, options, folds)
     if plan.folds:
         source = source.numbered()
-    plan, survey = _survey(source, plan)
-    if not survey.counts.used:
-        raise _no_rows(plan, survey)
-    model = _model(source, plan, survey, can_repeat=True)
+    plan, survey = settled_survey(source, plan)
+    if not survey.has_weight:
+        raise no_rows(plan, survey)
+    model = model_of(source, plan, survey, can_repeat=True)
     if model is None:  # float64 sums turned out too coarse for this table
         plan = replace(plan, precise=True)
         survey = take_survey(source, plan)
-        model = _model(source, plan, survey)
+        model = model_of(source, plan, survey)
     return RegressionFit(model, plan, survey)
 
 
-def extend_regression(
-    source: Source, options: RegressorOptions, earlier: RegressionFit | None
-) -> RegressionFit:
-    """Add a batch of rows to those so far."""
-    plan = replace(earlier.plan if earlier else Plan.of(source, options), precise=True)
-    if plan.folds:
-        source = source.numbered()
-    if earlier:
-        names = plan.schema.names
-        positions = Inputs(names, plan.schema.named).find(names, source.schema, "Regressor")
-        source = Rearranged(source, positions, plan.schema, earlier.survey.counts.rows)
-        survey, before = take_survey(source, plan), earlier.survey
-        if woken := (plan.excused & before.empty_columns) - survey.empty_columns:
-            # An empty column has values after all, so every earlier row was incomplete.
-            plan = replace(plan, excused=plan.excused - woken)
-            survey, before = take_survey(source, plan), before.all_incomplete()
-        survey = merge(before, survey, plan)
-    else:
-        plan, survey = _survey(source, plan)
-    if not survey.counts.rows:
-        raise _no_rows(plan, survey)
-    return RegressionFit(_model(source, plan, survey) if survey.counts.used else None, plan, survey)
-
-
-def _survey(source: Source, plan: Plan) -> tuple[Plan, Survey]:
+def settled_survey(source: Source, plan: Plan) -> tuple[Plan, Survey]:
     """Survey the rows, and again if what was found changes the plan."""
     studied = plan.studied(source)
     try:
@@ -90,18 +64,17 @@ def _survey(source: Source, plan: Plan) -> tuple[Plan, Survey]:
     except TooWideError:
         if plan.options.solver == "exact":
             raise
-        return _survey(source, replace(plan, products=False))
+        return settled_survey(source, replace(plan, products=False))
     counts = survey.counts
     if counts.incomplete:
         # A column that is left out anyway must not cost the rows in which it is missing.
-        identifiers = {j for k, j in enumerate(plan.factors) if identifies_rows(plan, survey, k)}
-        idle = survey.empty_columns | identifiers
+        idle = survey.empty_columns | identifiers(plan, survey)
         if excused := {j for j in idle - plan.excused if counts.gaps[j]}:
-            return _survey(source, replace(plan, excused=plan.excused | excused))
+            return settled_survey(source, replace(plan, excused=plan.excused | excused))
     return studied, survey
 
 
-def _model(source: Source, plan: Plan, survey: Survey, can_repeat: bool = False) -> Model | None:
+def model_of(source: Source, plan: Plan, survey: Survey, can_repeat: bool = False) -> Model | None:
     whole = survey.whole if plan.products else None
     if whole:
         design = Design(plan, survey, whole.columns(), whole.missing)
@@ -136,18 +109,18 @@ def _report(model: Model, design: Design) -> None:
         warn(model.shortfall, ConvergenceWarning)
 
 
-def _no_rows(plan: Plan, survey: Survey) -> DataError:
+def no_rows(plan: Plan, survey: Survey) -> DataError:
     counts, names = survey.counts, plan.schema.names
-    if counts.incomplete:
+    if counts.incomplete and not counts.used:
         worst = sorted(range(len(names)), key=lambda j: -counts.gaps[j])[:3]
         lacking = listing(names[j] for j in worst if counts.gaps[j])
         return DataError(
             f"No row is complete, and missing='drop'. Most gaps are in {lacking}: drop those "
             "columns, or use missing='mean'."
         )
-    if counts.without_target:
+    if counts.without_target and not counts.used:
         target = plan.schema[-1].name
         return DataError(f"The target {target!r} is missing (NaN) in every row. Check the column.")
     if counts.rows:
-        return DataError("Every sample weight is zero. Give some rows a weight above zero.")
+        return DataError(NO_WEIGHT)
     return DataError(f"The table has no rows (0 samples) in {listing(names)}. Give some.")

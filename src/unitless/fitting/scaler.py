@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from unitless.errors import ColumnWarning, DataError, listing, warn
 from unitless.fitting.columns import (
+    LEAST_WEIGHT,
+    NO_WEIGHT,
     methods_by_position,
     numeric_positions,
     require_distinguishable,
@@ -28,11 +30,14 @@ from unitless.tables.table import Table
 class ScalerFit:
     scaling: Scaling
     moments: Moments  # of the raw columns: all that a later batch needs of this one
-    rows: int
 
 
 def fit_scaler(
-    source: Source, options: ScalerOptions, earlier: ScalerFit | None = None
+    source: Source,
+    options: ScalerOptions,
+    earlier: ScalerFit | None = None,
+    *,
+    more_to_come: bool = False,
 ) -> ScalerFit:
     schema = source.schema
     if earlier:
@@ -47,20 +52,20 @@ def fit_scaler(
         names, methods = [schema.names[j] for j in chosen], list(chosen.values())
 
     raw = Warping(positions, methods, [None] * len(methods))
-    rows, weighed, moments = source.fold(
-        lambda chunk: (
-            chunk.rows,
-            chunk.weights is None or chunk.weights.any(),
-            raw.measure(chunk),
-        ),
-        lambda a, b: (a[0] + b[0], a[1] or b[1], a[2].merge(b[2])),
+
+    def summarise(chunk: Table) -> tuple[int, float, Moments]:
+        weight = chunk.rows if chunk.weights is None else float(chunk.weights.sum())
+        return chunk.rows, weight, raw.measure(chunk)
+
+    rows, weight, moments = source.fold(
+        summarise, lambda a, b: (a[0] + b[0], a[1] + b[1], a[2].merge(b[2]))
     )
     if earlier:
-        rows, moments = rows + earlier.rows, earlier.moments.merge(moments)
+        moments = earlier.moments.merge(moments)
     elif rows == 0:
         raise DataError(f"The table has no rows (0 samples) in {listing(schema.names)}. Give some.")
-    elif not weighed:
-        raise DataError("Every sample weight is zero. Give some rows a weight above zero.")
+    elif weight < LEAST_WEIGHT and not more_to_come:
+        raise DataError(NO_WEIGHT)
     stats = moments.columns()
     require_distinguishable(source, positions, stats)
     _warn_of_idle_columns(names, methods, stats)
@@ -74,7 +79,7 @@ def fit_scaler(
         scales.append(
             place(name, method, found.warp, facts, centred=options.with_mean, clip=options.clip)
         )
-    return ScalerFit(Scaling(options, inputs, tuple(scales)), moments, rows)
+    return ScalerFit(Scaling(options, inputs, tuple(scales)), moments)
 
 
 def _warped_stats(source: Source, warping: Warping, raw: list[Stats], clip: bool) -> list[Stats]:

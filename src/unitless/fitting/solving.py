@@ -81,6 +81,8 @@ def _from_equations(design: Design, equations: Equations, doubtful: bool) -> Out
     if alpha:
         residual, shortfall = closed_form.penalise(design, equations, equations.sums, alpha)
         squares = sum_of_squares(equations.sums, residual)
+        if doubtful and closed_form.fits_too_well(equations, squares):
+            return None
     else:
         solved = closed_form.solve_exactly(equations, equations.sums)
         inference = closed_form.infer(equations, solved)
@@ -116,12 +118,20 @@ def _by_descent(source: Source, design: Design, equations: Equations | None) -> 
     )
     line, training, shortfall = descend(source, design, space, covariance)
     lines = [line]
-    if equations is None and design.survey.counts.used > options.cv:
+    if equations is None and options.cv and len(folds := _folds_in_use(source, design)) > 1:
         # With no equations to take a fold from, descend again on the other rows.
-        lines += [descend(source, design, space, None, fold)[0] for fold in range(options.cv)]
+        lines += [descend(source, design, space, None, fold)[0] for fold in sorted(folds)]
     intercept = line.baseline - float((line.coef * _pivots(design)).sum())
     return Outcome(
         lines, intercept, alpha=float(options.alpha), training=training, shortfall=shortfall
+    )
+
+
+def _folds_in_use(source: Source, design: Design) -> set[int]:
+    plan = design.plan
+    return source.fold(
+        lambda chunk: set(np.unique(plan.fold_of_rows(chunk)[plan.sift(chunk)[1]]).tolist()),
+        set.union,
     )
 
 

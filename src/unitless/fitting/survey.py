@@ -3,11 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from unitless.errors import DataError
+from unitless.fitting.columns import LEAST_WEIGHT
 from unitless.fitting.plan import Plan
 from unitless.kernels.block import EVERY_ROW
 from unitless.kernels.compiler import Flags, Integers
@@ -50,6 +52,11 @@ class Survey:
         return reduce(CrossProducts.merge, filter(None, self.folds))
 
     @property
+    def has_weight(self) -> bool:
+        weights = [self.moments.weight[-1]] if self.moments else [f.weight for f in self.folds if f]
+        return bool(sum(weights) >= LEAST_WEIGHT)
+
+    @property
     def empty_columns(self) -> set[int]:
         """Those that no row with a target has a value in. Not known under missing="mean"."""
         labelled = self.counts.used + self.counts.incomplete
@@ -75,7 +82,7 @@ def merge(a: Survey, b: Survey, plan: Plan) -> Survey:
     crowded = frozenset(j for j, tally in enumerate(tallies) if tally is None)
     ours, theirs = ([f and f.without_factors(crowded) for f in each.folds] for each in (a, b))
     return Survey(
-        Counts._make(x + y for x, y in zip(a.counts, b.counts, strict=True)),
+        Counts._make(map(add, a.counts, b.counts)),
         tallies,
         list(map(_merged, ours, theirs)),
         _merged(a.raw, b.raw),

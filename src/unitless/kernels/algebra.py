@@ -19,10 +19,10 @@ _PANEL = 16  # rows updated together, so that each earlier row is fetched once f
 
 
 @kernel
-def add_matrix(sums: Floats, other: Floats, sign: float) -> None:
+def add_matrix(sums: Floats, other: Floats) -> None:
     for i in range(sums.shape[1]):
         for j in range(sums.shape[2]):
-            add_to_entry(sums, i, j, (sign * other[0, i, j], sign * other[1, i, j]))
+            add_to_entry(sums, i, j, entry(other, i, j))
 
 
 @kernel

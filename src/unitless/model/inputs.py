@@ -18,8 +18,12 @@ class Inputs(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {name: position for position, name in enumerate(self.names)}
 
     def by_name(self, schema: Schema) -> bool:
-        """Names decide if both sides have them. An array's x1, x2, … count if a frame has them."""
-        return schema.named and (self.named or any(name in self.positions for name in schema.names))
+        """Names decide if both sides have them. An array's x1, x2, … count for a frame that has
+        all of them or nothing else; scikit-learn's x0, x1, … must not be taken for them."""
+        if self.named or not schema.named:
+            return schema.named
+        shared = sum(name in self.positions for name in schema.names)
+        return shared == min(len(self.names), len(schema.names))
 
     def find(self, names: Sequence[str], schema: Schema, owner: str) -> Sequence[int]:
         """The positions in `schema` of some of these columns."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from unitless.errors import DataError
 from unitless.kernels.compiler import Floats
 from unitless.kernels.lookup import add_to_bins
 from unitless.scaling.study import Finding, Subject
@@ -45,10 +46,15 @@ def _signed_log(warp: BoxCox | YeoJohnson, x: Floats) -> Floats:
 def _fit(subject: Subject, start: Callable[[Stats], BoxCox | YeoJohnson]) -> list[Finding]:
     positions, prepare = subject.positions, subject.prepare
     warps = list(map(start, subject.stats))
-    spans = [
-        sorted(_signed_log(warp, np.array([stats.low, stats.high])).tolist())
-        for warp, stats in zip(warps, subject.stats, strict=True)
-    ]
+    spans = []
+    for position, warp, stats in zip(positions, warps, subject.stats, strict=True):
+        with np.errstate(over="ignore"):
+            spans.append(sorted(_signed_log(warp, np.array([stats.low, stats.high])).tolist()))
+        if max(map(abs, spans[-1])) > 670:
+            raise DataError(
+                f"Column {subject.source.schema[position].name!r} spans {stats.low:g} to "
+                f"{stats.high:g}, too far for a power. Use 'normal' or 'quantile'."
+            )
 
     def summarise(chunk: Table) -> Floats:
         chunk, bins = prepare(chunk), np.zeros((len(positions), _BINS, 3))
@@ -84,10 +90,7 @@ def _best_power(t: Floats, shares: Floats, span: Sequence[float]) -> float:
 
     below, above = -span[0], span[1]
     reach = max(above, below)
-    size, sign = (
-        abs(t) / reach,
-        np.sign(t),
-    )  # in units of `reach`, so that nothing under- or overflows
+    size, sign = abs(t) / reach, np.sign(t)  # in this unit nothing under- or overflows
     mean_t = (shares * t).sum() / reach
 
     def slope(scaled_power: float) -> float:
@@ -99,10 +102,11 @@ def _best_power(t: Floats, shares: Floats, span: Sequence[float]) -> float:
         psi = sign * size * np.where(tiny, 1 + u * (1 / 2 + u * (1 / 6 + u / 24)), grown / v)
         series = 1 / 2 + u * (1 / 3 + u * (1 / 8 + u / 30))
         change = size * size * np.where(tiny, series, (v * grown + v - grown) / (v * v))
+        psi, change = psi / abs(psi).max(), change / abs(psi).max()
         psi -= (shares * psi).sum()
         return float(mean_t - (shares * psi * change).sum() / (shares * psi * psi).sum())
 
-    least, most = -_FLATTEST / above, min(1 + _FLATTEST / above, 300 / above)
+    least, most = -_FLATTEST / above, min(1 + _FLATTEST / above, 690 / above)
     if below > 0:
         least, most = max(least, 1 - _FLATTEST / below), min(most, 2 + _FLATTEST / below)
     if slope(least * reach) <= 0:

@@ -11,12 +11,13 @@ from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
 from unitless.scaling.methods import METHODS
 from unitless.scaling.scale import Scale
-from unitless.scaling.warping import Warping, require_image
+from unitless.scaling.warping import LARGEST, Warping, require_image
 from unitless.scaling.warps import Elementary, Warp
 from unitless.tables.table import Table
 
 _CACHED_CELLS = 2**18  # NumPy's functions run on pieces that stay in the cache
 _FEWEST_ROWS = 2**13  # of a piece whose columns each take calls of their own
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _LARGEST_LOG = 709  # of a float64
 
 
@@ -27,6 +28,9 @@ class Transform:
         self._warps = [scale.warp for scale in scales]
         self._alike = all(warp == self._warps[0] for warp in self._warps)
         self._moves = any(scale.parameters != UNCHANGED for scale in scales)
+        self._shift = max((abs(scale.center) + abs(scale.offset) for scale in scales), default=0.0)
+        gains = (scale.scale if inverse else 1 / scale.scale for scale in scales)
+        self._gain = max(1.0, *gains) if scales else 1.0
         self._methods = ["none" if inverse else scale.method for scale in scales]
         self._floor = max((METHODS[name].domain.floor for name in set(self._methods)), default=0.0)
 
@@ -85,6 +89,7 @@ class Transform:
         """No warp: one loop from the caller's memory to the result."""
         ends = rescale(piece.numbers(positions), out, self._parameters, inverse=self._inverse)
         self._check(piece, positions, *ends)
+        self._check_size(piece, positions, *ends)
 
     def _staged(self, piece: Table, positions: Sequence[int], out: Block) -> None:
         """Into float64 in the result's layout, through the warps, and into the result."""
@@ -105,8 +110,9 @@ class Transform:
             for warp, column in zip(self._warps, values.T, strict=True):
                 column[:] = self._through(warp, column)
         low, high = rescale(Block.of_matrix(values), out, after, inverse=inverse)
-        if low == -np.inf or high == np.inf or (inverse and np.isnan(values.max())):
-            self._require_images(piece, positions)
+        if inverse and np.isnan(values.max()):
+            low = -np.inf
+        self._check_size(piece, positions, low, high)
 
     def _call(self, warp: Elementary, piece: Table, out: Floats) -> None:
         """NumPy's function straight from a matrix into the result, in half the time of staging."""
@@ -148,9 +154,16 @@ class Transform:
         if not (low > self._floor and high < np.inf):
             Warping(positions, self._methods, self._warps).measure(piece)
 
+    def _check_size(self, piece: Table, positions: Sequence[int], low: float, high: float) -> None:
+        """Likewise for a result that might have overflowed."""
+        largest = _LARGEST_SINGLE if "float32" in piece.schema.kinds else LARGEST
+        if low <= high and not (max(-low, high) + self._shift) * self._gain + self._shift < largest:
+            self._require_images(piece, positions)
+
     def _require_images(self, piece: Table, positions: Sequence[int]) -> None:
         for position, scale in zip(positions, self._scales, strict=True):
-            require_image(piece, position, scale, inverse=self._inverse)
+            largest = _LARGEST_SINGLE if piece.schema.kinds[position] == "float32" else LARGEST
+            require_image(piece, position, scale, inverse=self._inverse, largest=largest)
 
 
 def _is_plain(cells: object) -> bool:

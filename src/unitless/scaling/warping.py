@@ -13,6 +13,7 @@ from unitless.summaries.moments import Moments
 from unitless.tables.schema import TARGET
 from unitless.tables.table import Table
 
+LARGEST = float(np.finfo(float).max)
 _CACHED_ROWS = 2**15
 
 
@@ -67,20 +68,22 @@ class Warping:
         return raw.replace(self.warped, Block.of_matrix(columns.T))
 
 
-def require_image(chunk: Table, position: int, scale: Scale, *, inverse: bool = False) -> None:
-    """Refuse a finite value that the warp, or its inverse, has no finite answer for."""
-    if (warp := scale.warp) is None:
-        return
+def require_image(
+    chunk: Table, position: int, scale: Scale, *, inverse: bool = False, largest: float = LARGEST
+) -> None:
+    """Refuse a finite value that the scale, or its inverse, has no answer up to `largest` for."""
+    warp = scale.warp
 
     def lost(values: Floats) -> Flags:
         x = values.astype(float)
         with np.errstate(all="ignore"):
-            x = (
-                warp.invert((x - scale.offset) * scale.scale + scale.center)
-                if inverse
-                else warp.apply(x)
-            )
-        return np.isfinite(values) & ~np.isfinite(x)
+            if inverse:
+                x = (x - scale.offset) * scale.scale + scale.center
+                x = warp.invert(x) if warp else x
+            else:
+                x = ((warp.apply(x) if warp else x) - scale.center) / scale.scale
+                x = x.clip(*scale.bounds) if scale.bounds else x
+        return np.isfinite(values) & ~(abs(x) <= largest)
 
     if lost(chunk.values(position)).any():
         why = f", so far from the training data that {scale.method} overflows. Check its units."

@@ -21,10 +21,11 @@ class Elimination(NamedTuple):
     kept: Flags
 
 
-def collinearity_limits(sums: Floats, rounding: Floats, variation: Floats, precise: bool) -> Floats:
-    """`rounding` is the norm of each column's own rounding, `variation` its centred squares."""
-    noise = _NOISE[precise] * np.sqrt(abs(sums[0].diagonal()))
-    return np.array((noise, rounding, _UNEXPLAINED * variation))
+def collinearity_limits(
+    squares: Floats, rounding: Floats, variation: Floats, precise: bool
+) -> Floats:
+    """From each column's squares as summed, the norm of its rounding, and its centred squares."""
+    return np.array((_NOISE[precise] * np.sqrt(squares), rounding, _UNEXPLAINED * variation))
 
 
 def least_squares(sums: Floats, limits: Floats, wanted: Flags) -> Elimination:

@@ -1,14 +1,15 @@
 """One column's values in order: all of them, or a fixed number that stand for the rest."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from unitless.kernels.compiler import Floats
 
-# Thinning moves a rank by at most 1 / (2·points), and a value is thinned once for each level of
-# the merge tree: under 0.1 % for up to 2¹⁵ chunks.
-_POINTS = 8192
+# Thinning moves a rank by at most π / (4·points), once for each level of the merge tree. With the
+# most points that stays under 0.1 % for 2¹⁵ chunks even if no errors cancel, and nearly all do.
+_FEWEST_POINTS, _MOST_POINTS = 4096, 12_288
 
 
 @dataclass(frozen=True)
@@ -26,30 +27,37 @@ class Ranks:
         present = ~np.isnan(values) & (weights > 0)
         values, weights = values[present], weights[present]
         order = np.argsort(values)
-        return cls(values[order], weights[order], float(weights.min(initial=1.0)))
+        step = max(weights.min(initial=1.0), min(1e-12 * weights.sum(), 1.0))
+        return cls(values[order], weights[order], float(step))
 
     @property
     def repeats(self) -> float:
         """The number of values, with weights counted as repeats."""
-        return len(self.values) if self.weights is None else float(self.weights.sum()) / self.step
+        if self.weights is None:
+            return len(self.values)
+        return min(float(self.weights.sum()) / self.step, 1e15)
 
-    def merge(self, other: "Ranks", exact_up_to: int = 0) -> "Ranks":
-        if len(self.values) + len(other.values) > exact_up_to:
-            self, other = self.thinned(), other.thinned()
+    def merge(self, other: "Ranks", room: int = 0) -> "Ranks":
+        """Exact while there is `room` for all the values."""
         values = np.concatenate((self.values, other.values))
         if self.weights is None and other.weights is None:
-            return Ranks.of(values)
-        merged = Ranks.of(values, np.concatenate((self._weights(), other._weights())))
-        return Ranks(merged.values, merged.weights, min(self.step, other.step))
+            merged = Ranks.of(values)
+        else:
+            order = np.argsort(values, kind="stable")  # linear for two sorted runs
+            weights = np.concatenate((self._weights(), other._weights()))[order]
+            merged = Ranks(values[order], weights, min(self.step, other.step))
+        points = min(max(room, _FEWEST_POINTS), _MOST_POINTS)
+        return merged._thinned(points) if len(values) > max(room, points) else merged
 
-    def thinned(self) -> "Ranks":
-        """The middle of each of a fixed number of equal shares, and the two extremes."""
-        if len(self.values) <= _POINTS + 2:
-            return self
-        shares = np.concatenate(([0], (np.arange(_POINTS) + 0.5) / _POINTS, [1]))
-        weights = np.full(_POINTS + 2, (self.repeats - 2) * self.step / _POINTS)
-        weights[[0, -1]] = self.step
-        return Ranks(self.quantiles(shares), weights, self.step)
+    def _thinned(self, points: int) -> "Ranks":
+        """The middle of each of so many shares, which narrow to a single value at both ends."""
+        repeats = self.repeats
+        inner = (_shares(points) * repeats).round().clip(1, repeats - 1)
+        edges = np.unique(np.concatenate(([0, repeats], inner)))
+        middles = (edges[:-1] + edges[1:] - 1) / 2 / (repeats - 1)
+        return Ranks(
+            self.quantiles(middles), np.diff(edges) * (self._weights().sum() / repeats), self.step
+        )
 
     def quantiles(self, shares: Floats) -> Floats:
         """`numpy.quantile` of the values, each repeated by its weight."""
@@ -70,3 +78,8 @@ class Ranks:
 
     def _weights(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
+
+
+@lru_cache(maxsize=4)
+def _shares(points: int) -> Floats:
+    return np.sin(np.linspace(0, np.pi / 2, points + 1)) ** 2

@@ -1,12 +1,13 @@
 """Lists and NumPy arrays as tables."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from unitless.errors import DataError
 from unitless.kernels.block import Array
-from unitless.tables.cells import number_kind, read_cells
+from unitless.tables.cells import EXACT_INTEGERS, number_kind, read_cells
 from unitless.tables.schema import Schema, matrix_schema
 from unitless.tables.table import Table
 
@@ -24,14 +25,18 @@ def as_array(data: Any, what: str) -> Array:
         raise DataError(
             f"The rows of {what} differ in length. Give each the same columns, with NaN for gaps."
         ) from None
-    # NumPy would turn the numbers of a mixed list into text.
-    return np.asarray(data, dtype=object) if array.dtype.kind in "SU" else array
+    # NumPy would turn the numbers of a mixed list into text, and round its large integers.
+    rounded = array.dtype.kind == "f" and array.ndim == 2 and len(array) > 1
+    rounded = rounded and isinstance(data, list) and bool((abs(array) > EXACT_INTEGERS).any())
+    return np.asarray(data, dtype=object) if rounded or array.dtype.kind in "SU" else array
 
 
 def array_table(data: Any) -> Table:
     matrix = as_array(data, "X")
     if matrix.ndim == 1 and matrix.dtype.names:
         return _column_table(matrix.dtype.names, [matrix[n] for n in matrix.dtype.names], True)
+    if matrix.ndim < 2 and matrix.size and isinstance(matrix.flat[0], Mapping):
+        raise DataError("X holds a dict. Make it a frame first, as with polars.DataFrame(X).")
     if matrix.ndim != 2:
         raise DataError(
             f"X must have rows and columns, but its shape is {matrix.shape}. Reshape your data "

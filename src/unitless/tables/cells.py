@@ -12,6 +12,7 @@ from unitless.kernels.block import Array
 from unitless.tables.schema import Kind
 
 MICROSECONDS_A_DAY = 86_400e6
+EXACT_INTEGERS = 2.0**53  # float64 holds every whole number up to this
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,9 @@ def number_kind(dtype: np.dtype[Any]) -> Kind | None:
 
 def days(moments: Array) -> Array:
     """Dates as days since 1970, and durations as days."""
-    ticks = moments.astype(f"{moments.dtype.kind}8[us]").view(np.int64)
-    return np.where(np.isnat(moments), np.nan, ticks / MICROSECONDS_A_DAY)
+    fine = np.datetime_data(moments.dtype)[0] == "ns"
+    ticks = moments.astype(f"{moments.dtype.kind}8[{'ns' if fine else 'us'}]").view(np.int64)
+    return np.where(np.isnat(moments), np.nan, ticks / (MICROSECONDS_A_DAY * (1000 if fine else 1)))
 
 
 def read_cells(values: Array, name: str) -> tuple[Kind, Cells]:
@@ -89,10 +91,12 @@ def _read_objects(cells: list[Any], name: str) -> tuple[Kind, Cells]:
         return "integer", np.array(cells, np.int64)
     try:
         numbers = np.array([np.nan if cell is None else float(cell) for cell in cells])
-    except (TypeError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise CellTypeError(
             f"Column {name!r} has a cell that can't be used ({error}). Give numbers, text or dates."
         ) from None
+    if types and types <= {int}:
+        return "integer", numbers
     return "boolean" if types and types <= {bool, np.bool_} else "float64", numbers
 
 

@@ -17,16 +17,23 @@ from unitless.tables.table import Table
 
 
 def is_frame(data: Any) -> bool:
-    return bool(
-        nw.dependencies.is_into_dataframe(data) or nw.dependencies.is_polars_lazyframe(data)
-    )
+    lazy = nw.dependencies.is_polars_lazyframe(data)
+    return bool(nw.dependencies.is_into_dataframe(data) or lazy or _is_record_batch(data))
+
+
+def _is_record_batch(data: Any) -> bool:
+    pyarrow = nw.dependencies.get_pyarrow()
+    return bool(pyarrow and isinstance(data, pyarrow.RecordBatch))
 
 
 class Frame:
     def __init__(self, native: Any) -> None:
         if nw.dependencies.is_polars_lazyframe(native):
             raise DataError("X is a LazyFrame. Call X.collect(), or give its files to the command.")
-        self._native = native
+        self._batch = _is_record_batch(native)
+        self._native = native = (
+            nw.dependencies.get_pyarrow().table(native) if self._batch else native
+        )
         arrow = nw.dependencies.is_pyarrow_table(native)
         self._keys = list(native.column_names if arrow else native.columns)
         self.names = tuple(map(str, self._keys))
@@ -64,7 +71,11 @@ class Frame:
             columns = {keys[j]: new[j] if j in new else native[keys[j]] for j in order}
             return type(native)(columns, index=native.index, copy=False)
         series = {keys[j]: self._column(keys[j], new.get(j)) for j in order}
-        return nw.from_dict(series, backend=self._wrapped.implementation).to_native()
+        frame = nw.from_dict(series, backend=self._wrapped.implementation).to_native()
+        if not self._batch:
+            return frame
+        arrays = [column.combine_chunks() for column in frame.columns]
+        return nw.dependencies.get_pyarrow().record_batch(arrays, names=frame.column_names)
 
     def from_matrix(self, order: Sequence[int], matrix: Array) -> Any:
         """`rebuilt` for a pandas frame that is one array, and whose columns all change."""

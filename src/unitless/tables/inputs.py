@@ -89,6 +89,4 @@ def _read_weights(data: Any, rows: int) -> Floats:
         raise DataError(
             f"sample_weight has {weights[row]:g} in row {row}. Give weights from 0 to 1e100."
         )
-    if 0 < largest < 1 / _WEIGHT_LIMIT:
-        raise DataError("sample_weight is below 1e-100 everywhere. Divide it by its largest value.")
     return weights

@@ -18,7 +18,7 @@ from unitless.tables.table import Table
 class Partitions(Source):
     def __init__(self, X: Any, y: Any = None, weights: Any = None) -> None:
         X = whole_rows(X)
-        self._parts = _delayed_parts(X)
+        self._parts, self._divisions = _delayed_parts(X), X.divisions if _is_frame(X) else None
         self._lengths: list[int] | None = None
         if not _is_frame(X) and not np.isnan(X.shape[0]):
             self._lengths = list(X.chunks[0])
@@ -69,11 +69,11 @@ class Partitions(Source):
 
     def _alongside(self, vector: Any, what: str) -> list[Any]:
         """A target or weights, cut where X is."""
-        if vector is None:
-            return [None] * len(self._parts)
+        if vector is None or isinstance(vector, int | float):
+            return [vector] * len(self._parts)
         if is_dask(vector):
             if _is_frame(vector):
-                if vector.npartitions == len(self._parts):
+                if vector.divisions == self._divisions:
                     return _delayed_parts(vector)
                 vector = vector.to_dask_array(lengths=True)
             elif np.isnan(vector.shape[0]):

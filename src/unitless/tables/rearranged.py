@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unitless.errors import DataError
-from unitless.tables.schema import Schema
+from unitless.tables.schema import NUMBERS, Schema
 from unitless.tables.source import Source, Summary
 from unitless.tables.table import Table
 
@@ -15,8 +15,15 @@ class Rearranged(Source):
     """The columns at `positions` take the names of `schema`, and rows are counted from `start`."""
 
     def __init__(self, batch: Source, positions: Sequence[int], schema: Schema, start: int) -> None:
-        self.schema, self._batch = schema, batch
-        self._view = _View(list(positions), schema, start)
+        # Whole numbers so far may turn out to be a column of fractions.
+        kinds = tuple(
+            now if then == "integer" and now in NUMBERS else then
+            for then, now in zip(
+                schema.kinds, (batch.schema.kinds[j] for j in positions), strict=True
+            )
+        )
+        self.schema, self._batch = replace(schema, kinds=kinds), batch
+        self._view = _View(list(positions), self.schema, start)
 
     def tables(self) -> Iterator[Table]:
         return map(self._view, self._batch.tables())

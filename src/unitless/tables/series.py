@@ -5,7 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from unitless.errors import DataError
+from unitless.errors import CellTypeError, ColumnWarning, DataError, warn
 from unitless.tables.cells import MICROSECONDS_A_DAY, Cells, Labels, number_kind, read_cells
 from unitless.tables.schema import NUMBERS, Kind
 
@@ -33,12 +33,18 @@ def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]
     if dtype in (nw.Date, nw.Datetime):
         ticks = series.dt.timestamp("us").cast(nw.Float64).to_numpy()
         return "date", ticks / MICROSECONDS_A_DAY
+    if series.implementation.is_pyarrow() and str(native.type).startswith(
+        "date64"
+    ):  # which Narwhals doesn't know
+        return read_cells(native.to_numpy(), name)
     if dtype == nw.Duration or _holds_objects(native):
         try:
             return read_cells(series.to_numpy(), name)
-        except DataError:
+        except DataError as error:
             if text:
                 raise
+            if not isinstance(error, CellTypeError):
+                warn(f"{error} As it is, it isn't scaled.", ColumnWarning)
             return "other", None
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return "text", _labels(series) if text else None

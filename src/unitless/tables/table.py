@@ -9,7 +9,7 @@ from unitless.errors import DataError
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Flags, Floats
 from unitless.kernels.threads import in_parallel, merge_in_tree
-from unitless.tables.cells import Cells, Labels
+from unitless.tables.cells import EXACT_INTEGERS, Cells, Labels
 from unitless.tables.schema import TARGET, Schema
 from unitless.tables.source import Source, Summary
 
@@ -120,7 +120,13 @@ class Table(Source):
 
     def labels(self, position: int) -> Labels:
         column = self.column(position)
-        return column if isinstance(column, Labels) else Labels.of_numbers(column)
+        if isinstance(column, Labels):
+            return column
+        rounded = self.schema[position].kind == "integer" and column.dtype.kind == "f"
+        if rounded and (abs(column) > EXACT_INTEGERS).any():
+            why = ", too large to be told from its neighbours beside missing cells. Make it text."
+            raise self.refuse(position, lambda values: abs(values) > EXACT_INTEGERS, why)
+        return Labels.of_numbers(column)
 
     def missing(self, position: int) -> Flags:
         column = self.column(position)
