@@ -40,11 +40,8 @@ def run_demo(out: Path) -> None:
     """Print the story, and save its three pictures and a report in the folder `out`."""
     out.mkdir(parents=True, exist_ok=True)
     lesson = _Lesson()
-    _say(
-        f"What does a flat of {_FLAT[1]:g} m2, {_FLAT[0]:g} km from the centre, cost? One neuron, "
-        f"w1*km + w2*area + b, learns from {len(lesson.y):,} generated flats.",
-        indent="",
-    )
+    _say(f"What does a flat of {_FLAT[1]:g} m2, {_FLAT[0]:g} km from the centre, cost?", indent="")
+    print(f"One neuron, w1*km + w2*area + b, learns from {len(lesson.y):,} generated flats.")
     lesson.diverge()
     lesson.scale()
     lesson.descend()
@@ -88,7 +85,8 @@ class _Lesson:
         raw = self.bowls["raw"]
         _say(
             f"Why: the loss is a thin valley (condition number {raw.condition_number:,.0f}). Even "
-            f"full batches need a rate below {raw.stable_rate:.2g}, and then {raw.steps:,.0f} steps."
+            f"full batches need a rate below {raw.stable_rate:.2g}, "
+            f"and then {raw.steps:,.0f} steps."
         )
 
     def scale(self) -> None:
@@ -109,8 +107,9 @@ class _Lesson:
         w1, w2 = self.settled.scaled_coef
         _step("3. Now the same descent converges")
         _say(
-            f"The loss falls from {wobbling.losses[0]:,.0f} and wobbles between {min(late):.0f} and "
-            f"{max(late):.0f}. With learning_rate='auto' it settles at {settled.losses[-1]:.1f}: "
+            f"The loss falls from {wobbling.losses[0]:,.0f} and wobbles between {min(late):.0f} "
+            f"and {max(late):.0f}. With learning_rate='auto' it settles at "
+            f"{settled.losses[-1]:.1f}: "
             f"w = ({w1:.2f}, {w2:.2f}), b = {self.settled.scaled_intercept:.2f}."
         )
 

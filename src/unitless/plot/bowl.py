@@ -14,8 +14,8 @@ from unitless.plot import style
 from unitless.plot.quadratic import Quadratic, measure_bowls
 from unitless.plot.subject import Variable, fitted_model, labelled_rows, pair
 
-_GRID = 240
-_RINGS = np.linspace(0, 1, 13) ** 1.7  # closer together near the bottom, where descent is slow
+_GRID = 300
+_RINGS = np.linspace(0, 1, 15) ** 1.7  # closer together near the bottom, where descent is slow
 
 
 def contours(
@@ -25,7 +25,7 @@ def contours(
 
     The intercept is at its optimum and the other weights are the model's. The scaled bowl shows
     the model's own descent, if it made one. Any other path is that of full-batch descent on these
-    two weights alone, near its fastest fixed rate.
+    two weights alone, at its best fixed rate, until it is within 1 % of the bottom.
 
     `ax` is a pair of axes, or one for the model's own bowl alone. `terms` defaults to the two
     strongest numeric ones; one term is drawn against the intercept.
@@ -60,9 +60,7 @@ def _draw(
     ax: Axes, bowl: Quadratic, shown: Sequence[Variable], recorded: tuple[Floats, str] | None
 ) -> None:
     path, words = recorded or bowl.descent()
-    corners = np.vstack((path, bowl.bottom))
-    middle = corners.min(0) / 2 + corners.max(0) / 2
-    reach = 0.68 * np.ptp(corners, axis=0).max() or 1.0
+    middle, reach = bowl.bottom, 1.25 * abs(path - bowl.bottom).max() or 1.0
     x, y = np.meshgrid(*(at + reach * np.linspace(-1, 1, _GRID) for at in middle))
     heights = bowl.root_loss(x, y, reach)
     levels = _RINGS * (heights.max() or 1)
@@ -71,9 +69,13 @@ def _draw(
     ax.plot(*path.T, "o-", color=style.ORANGE, lw=1.2, markersize=3, label=words)
     ax.plot(*path[0], "o", color="black", markersize=6)
     ax.annotate("start", path[0], (7, -3), textcoords="offset points", fontsize="small")
-    ax.plot(*bowl.bottom, "*", color="gold", mec="black", mew=0.7, ms=14, label="lowest loss")
+    ax.plot(*bowl.bottom, "*", color="gold", mec="black", mew=0.7, ms=12, label="lowest loss")
     ax.set_aspect("equal")  # or any ellipse could pass for a circle
-    ax.legend(loc="best", fontsize="small", framealpha=0.9)
+    ax.legend(
+        loc="upper left" if path[0, 1] < middle[1] else "lower left",
+        fontsize="small",
+        framealpha=0.9,
+    )
     names = [f"weight of {style.short(each.term.name)}" for each in shown] + ["intercept"]
     for axis, name, at in zip((ax.xaxis, ax.yaxis), names, middle, strict=False):
         style.count_in_thousands(axis, at - reach, at + reach)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from unitless.display import figure
 from unitless.errors import OptionError, counted
@@ -27,6 +28,10 @@ def loss(model: Any, ax: Axes | None = None) -> Axes:
     axes.plot(steps, losses, marker="o", markersize=4, markevery=[0, -1], label=name)
     if max(losses) > 0:
         axes.set_yscale("log")
+    if 0 < 10 * min(losses) < max(losses) < 1e4 * min(losses):  # decades alone would be too few
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter(lambda value, _: figure(value))
+        axes.yaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, loc="upper right")
     style.count_in_thousands(axes.xaxis, 0, steps[-1])

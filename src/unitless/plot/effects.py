@@ -35,7 +35,7 @@ def coefficients(model: Any, ax: Axes | None = None, *, top: int = 20, level: fl
     axes: Axes = style.panels(ax)[0]
     rows = np.arange(len(shown))
     colours = [style.BLUE if effect > 0 else style.ORANGE for effect in effects]
-    axes.barh(rows, effects, height=0.6, color=colours, alpha=0.85)
+    axes.barh(rows, effects, height=min(0.15 * len(shown), 0.6), color=colours, alpha=0.85)
     lines = ["standardised effect"]
     if np.isfinite(reaches).any():
         axes.errorbar(effects, rows, xerr=reaches, fmt="none", color="black", lw=1, capsize=2)

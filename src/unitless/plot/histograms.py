@@ -53,6 +53,8 @@ def distributions(
         return Glimpse.of(chunk.numbers(positions), chunk.start)
 
     glimpse = source.numbered().fold(summarise, Glimpse.merge)
+    if not glimpse.rows:
+        raise DataError("The table has no rows, so there is nothing to draw. Give some.")
     axes = style.panels(ax, 2)
     among = f" ({len(scales)} of {len(every):,} columns)" * (len(scales) < len(every))
     if len(axes) == 2:
@@ -131,7 +133,7 @@ def _heights(values: Floats, low: float, high: float) -> Floats:
     if len(gaps := np.diff(np.unique(places))):
         steps = round(1 / max(gaps.min(), 1e-9))
     edges = np.linspace(0, 1, bins + 1)
-    if bins < steps < 10 * bins:  # whole numbers would fall unevenly into bins, and make a comb
+    if 0 < steps < 10 * bins:  # whole numbers would fall unevenly into bins, and make a comb
         edges = np.arange(-0.5, steps + 1, np.ceil(steps / bins)) / steps
         edges = np.append(edges[edges < 1], 1 + 0.5 / steps)
     heights: Floats = np.histogram(places, edges)[0] / np.diff(edges)

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from unitless.display import figure
+from unitless.kernels.compiler import Floats
 from unitless.model.regression import Model
 from unitless.plot import style
 from unitless.plot.evidence import PREDICTED, RESIDUAL, Evidence, gather
 from unitless.plot.subject import fitted_model, labelled_rows
 
 _DOTS = 4000
-_BANDS, _ROWS_A_BAND = 20, 50
+_SLACK = 3  # how far the axes may reach beyond the bulk of the rows, in its own widths
+_BANDS, _ROWS_A_BAND = 20, 100
 
 
 def residuals(model: Any, X: Any, y: Any, ax: Axes | None = None) -> Axes:
-    """Actual minus predicted, in the target's units, with their mean and spread along the way.
+    """Actual minus predicted, in the target's units, with their median and spread along the way.
 
     A level band around zero is a good fit. A bend asks for a non-linear scaling, and a funnel for
     a log target. Of many rows it shows a sample, and the largest misses of all.
@@ -39,18 +42,12 @@ def draw_residuals(ax: Axes, model: Model, evidence: Evidence) -> None:
     dots = predicted[:_DOTS], misses[:_DOTS]
     ax.scatter(*dots, size, style.BLUE, alpha=alpha, linewidths=0, rasterized=glimpse.rows > 300)
     ax.axhline(0, color=style.GREY, lw=0.8)
-    if (count := min(len(misses) // _ROWS_A_BAND, _BANDS)) > 2:
-        bands = np.array_split(np.argsort(predicted), count)
-        middles = [np.median(predicted[band]) for band in bands]
-        ax.plot(middles, [misses[band].mean() for band in bands], color=style.ORANGE, label="mean")
-        edges = np.array([np.quantile(misses[band], (0.05, 0.95)) for band in bands])
-        lower, _ = ax.plot(middles, edges, "--", color=style.ORANGE, lw=1)
-        lower.set_label("middle 90 %")
-        if glimpse.rows > _DOTS:
-            ax.scatter(*evidence.worst, 16, "black", marker="x", lw=0.8, label="largest misses")
+    if len(misses) >= 3 * _ROWS_A_BAND:
+        _draw_trend(ax, predicted, misses)
+        _draw_worst(ax, evidence)
         low, high = ax.get_ylim()
-        ax.set_ylim(low, high + (high - low) / 10)  # room for the legend
-        ax.legend(loc="upper center", ncols=3, frameon=False, fontsize="small")
+        ax.set_ylim(low, high + (high - low) / 7)  # room for the legend
+        ax.legend(loc="upper center", ncols=2, frameon=False, fontsize="small")
     style.count_in_thousands(ax.xaxis, *ax.get_xlim())
     style.count_in_thousands(ax.yaxis, *ax.get_ylim(), ticks=7)
     style.label(ax.xaxis, f"predicted {name}")
@@ -58,3 +55,32 @@ def draw_residuals(ax: Axes, model: Model, evidence: Evidence) -> None:
     sampled = f" ({len(dots[0]):,} of {glimpse.rows:,} rows)" * (len(dots[0]) < glimpse.rows)
     style.title(ax, f"What the model misses{sampled}")
     style.tidy(ax)
+
+
+def _draw_trend(ax: Axes, predicted: Floats, misses: Floats) -> None:
+    bands = np.array_split(np.argsort(predicted), min(len(misses) // _ROWS_A_BAND, _BANDS))
+    middles = [np.median(predicted[band]) for band in bands]
+    edges = np.array([np.quantile(misses[band], (0.05, 0.5, 0.95)) for band in bands])
+    lower, median, _ = ax.plot(middles, edges, "--", color=style.ORANGE, lw=1)
+    median.set(linestyle="-", linewidth=1.8, label="median")
+    lower.set_label("middle 90 %")
+
+
+def _draw_worst(ax: Axes, evidence: Evidence) -> None:
+    """One wild row would squash the rest into a line, so it is pinned to the edge."""
+    glimpse, worst = evidence.glimpse, evidence.worst
+    points = glimpse.columns[[PREDICTED, RESIDUAL]]
+    low, high = np.quantile(points, (0.01, 0.99), axis=1)[:, :, None]
+    slack = np.where(low < high, _SLACK * (high - low), np.inf)
+    points = np.hstack((worst, points[:, :_DOTS]))
+    pinned = points.clip(low - slack, high + slack)
+    wild = (pinned != points).any(axis=0)
+    if glimpse.rows > _DOTS:
+        tame = worst[:, ~wild[: worst.shape[1]]]
+        ax.plot(*tame, "kx", markersize=4, mew=0.8, label="largest misses")
+    if wild.any():
+        words = f"off the scale (misses up to {figure(abs(points[1, wild]).max(), 3)})"
+        ax.plot(*pinned[:, wild], "D", color="crimson", markersize=4, label=words)
+        ax.ignore_existing_data_limits = True
+        ax.update_datalim(pinned.T)
+        ax.autoscale_view()

@@ -17,9 +17,8 @@ from unitless.tables.schema import TARGET
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 
-_CAUTION = 0.95  # of the fastest fixed rate, at which a zigzag would hardly die down
 _ARRIVED = 0.01  # of the first distance from the bottom
-_MOST_STEPS = 500  # that are drawn
+_DRAWN_STEPS = 24
 
 
 @dataclass(frozen=True)
@@ -51,25 +50,22 @@ class Quadratic:
         return heights
 
     def descent(self) -> tuple[Floats, str]:
-        """The path of full-batch descent from zero, and its rate and length in words."""
-        curvatures = self.stretches**2
-        rate = _CAUTION * 2 / float(curvatures.sum())
-        start = self.directions @ -self.bottom
-        shares = abs(start) / (np.hypot(*start) or 1)
-        steps = max(map(_steps_to_arrive, shares.tolist(), (rate * curvatures).tolist()))
-        drawn = np.arange(min(steps, _MOST_STEPS) + 1)[:, None]
-        path = self.bottom + (start * (1 - rate * curvatures) ** drawn) @ self.directions
-        length = counted(int(steps), "step") if steps < 1e9 else "over a billion steps"
-        return path, f"rate {figure(rate / self.size / self.size, 2)}: {length}"
+        """The path of full-batch descent from zero at its best fixed rate, and words for it.
 
-
-def _steps_to_arrive(share: float, pull: float) -> float:
-    """Each step multiplies the distance along a direction by 1 − pull."""
-    if share <= _ARRIVED or pull == 1:
-        return float(share > _ARRIVED)
-    if pull < 1e-30:
-        return inf
-    return ceil(log(_ARRIVED / share) / (log1p(-pull) if pull < 1 else log(pull - 1)))
+        Each step leaves (κ − 1) / (κ + 1) of the distance, and overshoots the steep direction.
+        """
+        flatness = float(np.clip(self.stretches[1] ** 2, 1e-15, 1 - 1e-15))  # 1 / κ
+        log_left = log1p(-flatness) - log1p(flatness)
+        steps = ceil(log(_ARRIVED) / log_left)
+        stride = steps // _DRAWN_STEPS | 1  # odd, so that the steps drawn still change sides
+        drawn = np.arange(0, steps + stride, stride)
+        left = np.exp(drawn * log_left)
+        shares = np.column_stack((np.where(drawn % 2, -left, left), left))
+        path = self.bottom - (shares * (self.directions @ self.bottom)) @ self.directions
+        length = counted(steps, "step") if steps < 1e9 else "over a billion steps"
+        thinned = f" (1 in {stride:,} drawn)" if steps < 1e9 else " (a few drawn)"
+        rate = 2 / (1 + flatness) / self.size / self.size
+        return path, f"best rate, {figure(rate, 2)}:\n{length}{thinned * (stride > 1)}"
 
 
 def measure_bowls(

@@ -41,8 +41,9 @@ class Variable(NamedTuple):
 
     def warp(self, values: Array) -> Floats:
         """The term, from what `read` gave."""
-        numeric = isinstance(self.feature, Numeric)
-        return warped(self.feature.scale, values) if numeric else values.astype(float)
+        if isinstance(self.feature, Numeric):
+            return warped(self.feature.scale, values)
+        return values.astype(float)
 
 
 def fitted_model(model: Any) -> Model:

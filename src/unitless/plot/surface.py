@@ -40,7 +40,10 @@ def plane(model: Any, X: Any, y: Any, ax: Any = None, *, terms: Sequence[str] | 
     shown = pair(fitted, terms)
     scene = Scene.of(fitted, shown, gather(fitted, labelled_rows(X, y), shown).glimpse)
     if len(shown) == 1:
-        return draw_line(style.panels(ax)[0], scene)
+        first, *spare = style.panels(ax, 1 if ax is None else 2)
+        for each in spare:
+            each.set_axis_off()
+        return draw_line(first, scene)
     axes = style.panels(ax, 2, projection="3d")
     return style.drawn([draw_plane(each, scene, edge_on=k == 1) for k, each in enumerate(axes)])
 
@@ -104,7 +107,7 @@ def draw_plane(ax: Any, scene: Scene, *, edge_on: bool) -> Any:
     for rows, layer in ((~above, 1), (above, 3)):
         ax.scatter(
             *scene.places[:, rows], scene.heights[rows], s=size, color=style.BLUE, alpha=0.55,
-            linewidths=0, depthshade=False, zorder=layer,
+            linewidths=0, depthshade=False, zorder=layer, rasterized=len(rows) > 300,
         )  # fmt: skip
     ax.plot_surface(
         x, y, z, rcount=10, ccount=10, color=style.ORANGE, edgecolor=style.ORANGE, shade=False,
@@ -113,15 +116,15 @@ def draw_plane(ax: Any, scene: Scene, *, edge_on: bool) -> Any:
     limits = np.array([ax.get_xlim(), ax.get_ylim(), ax.get_zlim()])
     names = [*(each.label for each in scene.shown), scene.height_label]
     for axis, name, ends in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, limits, strict=True):
-        style.count_in_thousands(axis, *ends, ticks=4)
+        style.count_in_thousands(axis, ends[0], ends[1], ticks=5)
         style.label(axis, name)
         axis.set_pane_color((0.5, 0.5, 0.5, 0.05))
     spans = np.diff(limits).ravel()
     slopes = np.array([each.term.coef for each in scene.shown]) * spans[:2] / spans[2]
     ax.set_proj_type("ortho")  # in perspective no plane is quite a line
-    ax.set_box_aspect((1, 1, 1), zoom=0.88)
+    ax.set_box_aspect((1, 1, 1), zoom=0.9)
     ax.view_init(*_viewpoint(slopes, edge_on))
-    ax.tick_params(labelsize="small", pad=1)
+    ax.tick_params(labelsize="small", pad=1, grid_color="0.85")
     style.title(
         ax, f"The fitted plane, {'edge-on' if edge_on else 'from the front'}{scene.caption}"
     )

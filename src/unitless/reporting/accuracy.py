@@ -64,7 +64,7 @@ def _score(rmse: float, spread: float) -> Score:
 
 def _look_like_training(model: Model, target: Stats) -> bool:
     extent, weighted = model.target_extent, model.rows.weight != model.rows.used
-    if not (extent.low, extent.high) == (target.low, target.high):
+    if (extent.low, extent.high) != (target.low, target.high):
         return False
     same_mean = isclose(target.mean, extent.mean, rel_tol=1e-12, abs_tol=1e-9 * extent.spread)
     return weighted or (same_mean and target.weight == model.rows.used)

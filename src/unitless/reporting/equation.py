@@ -9,13 +9,13 @@ from unitless.model.regression import Model
 from unitless.plot.subject import Variable, variables
 from unitless.terms.features import Factor
 
-_MOST_TERMS = 40
+_MOST_TERMS, _MOST_LEVELS = 40, 8  # that are written out
 
 
 class Summand(NamedTuple):
     sign: str
-    number: str
-    term: str  # empty for the intercept
+    number: str  # either of these may be empty
+    term: str
 
 
 class Equation(NamedTuple):
@@ -26,14 +26,19 @@ class Equation(NamedTuple):
     @classmethod
     def of(cls, model: Model) -> "Equation":
         every = variables(model)
-        shown = sorted(every[:_MOST_TERMS], key=lambda each: each.number)
-        digits = _digits(model, every)
-        terms = [(model.intercept, "")] if model.options.fit_intercept or not shown else []
+        factors = model.reader.factors
+        tabled = [factor.column for factor in factors if len(factor.levels) > _MOST_LEVELS]
+        spelt = [each for each in every if each.feature.column not in tabled]
+        shown, digits = sorted(spelt[:_MOST_TERMS], key=lambda v: v.number), _digits(model, every)
+        terms = [(model.intercept, "")] if model.options.fit_intercept or not every else []
         terms += [(each.term.coef, _name(each)) for each in shown]
         summands = [Summand("−" if c < 0 else "+", figure(abs(c), digits), t) for c, t in terms]
+        summands += [Summand("+", "", f"effect({column})") for column in tabled]
         notes = []
-        if rest := len(every) - len(shown):
-            notes.append(f"This is only part of the sum: it omits {counted(rest, 'weaker term')}.")
+        if rest := len(spelt) - len(shown):
+            summands.append(Summand("+", f"… {counted(rest, 'weaker term')}", ""))
+        if tabled:
+            notes.append("An effect(…) is the coefficient of the row's level, in the table below.")
         if any(isinstance(each.feature, Factor) for each in shown):
             notes.append("A term in square brackets is 1 where it holds, and 0 elsewhere.")
         if model.target.warp:

@@ -75,7 +75,7 @@ def write_report(
 
 
 def _coefficients(summary: Summary) -> tuple[Grid, int]:
-    """The intercept and the strongest terms, in the model's order, and how many others there are."""
+    """The intercept and the strongest terms, in the model's order, and a count of the rest."""
     grid, model = summary.grid(), summary.model
     strengths = [float("inf")] * model.options.fit_intercept
     strengths += [abs(term.coef * term.spread) for term in model.terms]

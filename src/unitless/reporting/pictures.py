@@ -20,9 +20,8 @@ from unitless.plot.subject import Variable, pair, variables
 from unitless.plot.surface import Scene, draw_line, draw_plane
 from unitless.terms.features import Numeric
 
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "unitless"}
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-_SETTINGS_LOCK = threading.Lock()  # Matplotlib takes those settings only from its global ones
+_SETTINGS_LOCK = threading.Lock()  # Matplotlib has only global settings for style and SVG
 
 Draw = Callable[[Any], object]
 
@@ -33,7 +32,7 @@ class Picture(NamedTuple):
 
 
 def pictured(model: Model) -> list[Variable]:
-    """The variables whose values the pictures need: first the plane's, then other strong numbers."""
+    """The variables that the pictures need: first the plane's, then other strong numbers."""
     every = variables(model)
     first = pair(model, None) if every else []
     rest = [each for each in every if isinstance(each.feature, Numeric) and each not in first]
@@ -44,12 +43,14 @@ def pictures(model: Model, shown: Sequence[Variable], evidence: Evidence) -> lis
     """One panel each, so that they can stack on a phone."""
     with (
         _SETTINGS_LOCK,
-        matplotlib.style.context(["default", _SETTINGS]),
+        matplotlib.style.context("default"),
         warnings.catch_warnings(),
     ):
         # The reader's browser sets the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        return [Picture(_svg(draw), caption) for draw, caption in _plan(model, shown, evidence)]
+        return [
+            Picture(_svg(draw, caption), caption) for draw, caption in _plan(model, shown, evidence)
+        ]
 
 
 def _plan(
@@ -58,7 +59,8 @@ def _plan(
     yield (
         lambda ax: draw_residuals(ax, model, evidence),
         "A level band around zero is a good sign. A bend means that a straight line misses "
-        "something; a funnel, that errors grow with the prediction.",
+        "something; a funnel, that errors grow with the prediction"
+        + (", as they do with a log target." if model.target.warp else "."),
     )
     if shown:
         yield (
@@ -99,10 +101,11 @@ def _plan(
         yield lambda ax: plot.loss(model, ax), "A descent has settled when the curve is level."
 
 
-def _svg(draw: Draw) -> str:
+def _svg(draw: Draw, salt: str) -> str:
     figure, text = Figure(PANEL, layout="constrained"), io.StringIO()
     draw(figure.add_subplot())
-    figure.savefig(text, format="svg", dpi=150, metadata=_NO_METADATA)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}):
+        figure.savefig(text, format="svg", dpi=150, metadata=_NO_METADATA)
     svg = text.getvalue()
-    # Groups are numbered alike in every picture, and a page's ids must be distinct.
+    # A page's ids must be distinct. The salt sees to all but those of groups, which nothing uses.
     return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
