@@ -13,11 +13,11 @@ app = Typer(add_completion=False, context_settings={"help_option_names": ["-h", 
 _FILES = (
     "CSV or other text, Parquet, Excel or .npz; several files, a glob, or - for standard input."
 )
-Data = Annotated[list[str], Argument(metavar="DATA...", help=_FILES)]
+Data = Annotated[list[str], Argument(metavar="DATA", help=_FILES)]
 Saved = Annotated[
     str, Argument(metavar="MODEL.json", help="What `fit -o` or `scale --save` wrote.")
 ]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Json = Annotated[bool, Option("--json", metavar="", help="Print JSON.")]
 Drop = Annotated[Words, Option(metavar="COL", help="Leave this column out.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="How many times each row counts.")]
 Output = Annotated[
@@ -37,7 +37,10 @@ def _version(asked: bool) -> None:
 @app.callback()
 def program(
     version: Annotated[
-        bool, Option("--version", help="Print the version.", callback=_version, is_eager=True)
+        bool,
+        Option(
+            "--version", metavar="", help="Print the version.", callback=_version, is_eager=True
+        ),
     ] = False,
 ) -> None:
     """Feature scaling and linear regression whose answers don't depend on the columns' units."""
@@ -82,7 +85,9 @@ def scale(
     using: Annotated[
         str | None, Option(metavar="S.json", help="Apply a saved scaling instead of learning one.")
     ] = None,
-    inverse: Annotated[bool, Option("--inverse", help="Undo the saved scaling.")] = False,
+    inverse: Annotated[
+        bool, Option("--inverse", metavar="", help="Undo the saved scaling.")
+    ] = False,
     aliases: Annotated[
         Words,
         Option("--as", metavar="COL=FITTED_COL", help="Give a column the saved scale of another."),
@@ -139,7 +144,7 @@ def fit(
 def predict(
     *,
     model: Annotated[str, Argument(metavar="MODEL.json", help="What `fit -o` wrote.")],
-    data: Annotated[Words, Argument(metavar="[DATA]...", help=_FILES)] = None,
+    data: Annotated[Words, Argument(metavar="DATA", help=_FILES)] = None,
     values: Annotated[
         Words, Option("--set", metavar="COL=VALUE", help="Give one row instead of a file.")
     ] = None,

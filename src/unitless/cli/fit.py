@@ -1,5 +1,6 @@
 """`unitless fit`."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -10,8 +11,9 @@ from msgspec.structs import replace
 from unitless.cli import terminal
 from unitless.cli.options import Reading, Regression
 from unitless.cli.reading import as_source, identifiers, methods, opened
-from unitless.cli.view import show_fitted
+from unitless.cli.view import ModelPage
 from unitless.cli.writing import check_outputs, writing
+from unitless.diagnosis import Watched
 from unitless.errors import ColumnWarning, OptionError, listing, warn
 from unitless.files import Table
 from unitless.fitting.columns import REST
@@ -67,14 +69,23 @@ def fit(
         # Naming a column in any option says that it is wanted, even if it looks like an id.
         unnamed = [] if asked.features else columns.features
         unnamed = [name for name in unnamed if name not in _named(options)]
-        (model, source), alerts = table.run(
+        (model, source, alarms), alerts = table.run(
             lambda: terminal.with_warnings(lambda: _fit(table, columns, unnamed, options))
         )
         model = replace(model, spelling=table.spelling)
+        alerts += alarms
+        on_one_screen = sys.stdout.isatty() and sys.stderr.isatty()
+        page = ModelPage(model, said=" ".join(alerts) if on_one_screen else "")
         if output is not None:
             with writing(output):
                 save(model, output)
-    show_fitted(model, as_json, warnings=alerts)
+        if report is not None:
+            from unitless.reporting import write_report
+
+            with writing(report):
+                # It may fit again for a held-out error, and would repeat the warnings.
+                terminal.with_warnings(lambda: write_report(page.model, source, report, alarms))
+    terminal.show(terminal.as_json(page.to_dict() | {"warnings": alerts}) if as_json else page)
     terminal.tell(table.notes, alerts)
     for what, path in (("model", output), ("report", report)):
         if path is not None:
@@ -83,7 +94,7 @@ def fit(
 
 def _fit(
     table: Table, columns: Columns, unnamed: Sequence[str], options: RegressorOptions
-) -> tuple[Model, Source]:
+) -> tuple[Model, Source, list[str]]:
     ids = identifiers(table, unnamed)
     if not (features := [name for name in columns.features if name not in ids]):
         raise OptionError(
@@ -93,10 +104,10 @@ def _fit(
     for name in ids:
         warn(f"Left out {name!r}: {_IDENTIFIER}. To use it, name it in --feature.", ColumnWarning)
     source = as_source(table, features, columns.target, columns.weight)
-    model = fit_regression(source, options).model
+    model = fit_regression(watched := Watched(source), options).model
     assert model
     left_out = (*(LeftOut(name, "identifier", _IDENTIFIER) for name in ids), *model.left_out)
-    return replace(model, left_out=left_out), source
+    return replace(model, left_out=left_out), source, watched.alarms()
 
 
 def _options(table: Table, regression: Regression, columns: Columns) -> RegressorOptions:

@@ -49,10 +49,13 @@ class Reading:
     ] = "refuse"
     text: Annotated[Words, _file(metavar="COL", help="Read this column as text.")] = None
     strip_units: Annotated[
-        bool, _file("--strip-units", help="Drop a unit that only some cells have.")
+        bool, _file("--strip-units", metavar="", help="Drop a unit that only some cells have.")
     ] = False
     verbatim: Annotated[
-        bool, _file("--verbatim", help="Neither add nor remove an apostrophe before a formula.")
+        bool,
+        _file(
+            "--verbatim", metavar="", help="Neither add nor remove an apostrophe before a formula."
+        ),
     ] = False
 
 
@@ -74,7 +77,7 @@ class Regression:
         _model(metavar="ACTION", help="Fill in the mean, drop the row, or stop with an error."),
     ] = "mean"
     fit_intercept: Annotated[
-        bool, _model(" /--no-fit-intercept", help="Go through the origin.", show_default=False)
+        bool, _model(metavar="", help="Without one, the fit goes through the origin.")
     ] = True
     alpha: Annotated[str, _model(metavar="X|cv", help="The penalty's strength; cv chooses it.")] = (
         "0"
@@ -105,9 +108,12 @@ class Scaling:
     ] = (0.0, 1.0)
     ddof: Annotated[float, _scale(metavar="N", help="1 for the sample standard deviation.")] = 0
     clip: Annotated[
-        bool, _scale("--clip", help="Keep later results within the range of this file's.")
+        bool,
+        _scale("--clip", metavar="", help="Keep later results within the range of this file's."),
     ] = False
-    with_mean: Annotated[bool, _scale(help="Subtract the centre, or only divide.")] = True
+    with_mean: Annotated[bool, _scale(metavar="", help="Subtract the centre, or only divide.")] = (
+        True
+    )
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:

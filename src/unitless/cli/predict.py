@@ -72,7 +72,8 @@ class _Job:
         ]
 
     def write(self, output: str | None, verbatim: bool) -> None:
-        self._table.use({own: self._kinds.get(n, "number") for n, own in self.columns.items()})
+        kinds = {own: self._kinds.get(name, "number") for name, own in self.columns.items()}
+        self._table.use(kinds or {self._table.columns[0]: "text"})  # even a constant needs rows
         try:
             write_rows(self._table, lambda: self._rows(not is_parquet(output)), output, verbatim)
         except DataError as error:
@@ -86,12 +87,12 @@ class _Job:
     def _rows(self, as_text: bool) -> Iterator[pl.DataFrame]:
         self.tally = tally = Tally(self._predictor, self._level)
         for original, typed in self._table.pairs(as_text=as_text):
-            typed.columns = list(self.columns)
-            chunk = as_table(typed if self.columns else original, needed=self.columns)
+            typed.columns = list(self.columns) or [""]
+            chunk = as_table(typed)
             chunk.start, chunk.locate = tally.rows, lambda row: _Place.of(self._table, row)
             results, sightings = self._predictor.predict(chunk)
             results = results.reshape(len(self._added), -1)
-            position = chunk.schema.positions.get(self._target) if self.columns else None
+            position = chunk.schema.positions.get(self._target)
             tally.add(results, sightings, None if position is None else chunk.values(position))
             added = zip(self._added, results, strict=True)
             original.columns = [self._renamed.get(name, name) for name in original.columns]

@@ -22,8 +22,7 @@ def main() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _stop)
-    # Imports make half a million objects that never die, and collecting looks at them all.
-    gc.set_threshold(200_000)
+    gc.disable()  # until `progress.started_up`
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Why the user is waiting: a bar for each pass over the rows, and a word about compiling."""
 
+import gc
 import sys
 import time
 from collections.abc import Iterator
@@ -16,15 +17,23 @@ if TYPE_CHECKING:
 _PATIENCE = 0.4  # seconds before a bar is worth drawing
 
 
+def started_up() -> None:
+    """Collect garbage from now on, but never look through the objects that start-up made."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
+
+
 class Bar:
     """Call it with the fraction done of a pass. It draws only on a terminal."""
 
-    def __init__(self) -> None:
-        self._wanted, self._began = sys.stderr.isatty(), time.monotonic()
+    def __init__(self, wanted: bool) -> None:
+        self._wanted, self._began = wanted and sys.stderr.isatty(), time.monotonic()
         self._passes, self._done = 1, 0.0
         self._drawn: Progress | None = None
 
     def __call__(self, done: float) -> None:
+        started_up()
         self._passes += done < self._done
         self._done = done
         if self._wanted and time.monotonic() - self._began > _PATIENCE:
@@ -54,6 +63,7 @@ class _Compiling(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
+            started_up()
             say("Compiling for this machine, which takes a few seconds the first time only.")
 
     def on_end(self, _: object) -> None:

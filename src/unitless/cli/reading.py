@@ -35,16 +35,18 @@ def opened(
     *,
     bar: bool = True,
 ) -> Iterator[Table]:
-    with closing(Bar()) as progress, announcing_compilation():
-        options, watcher = read_options(reading), progress if bar else None
-        with open_table(data, options, spelling=spelling, target=target, progress=watcher) as table:
+    with closing(Bar(bar)) as progress, announcing_compilation():
+        options = read_options(reading)
+        with open_table(
+            data, options, spelling=spelling, target=target, progress=progress
+        ) as table:
             yield table
 
 
 def as_source(
     table: Table, columns: Sequence[str], target: str | None = None, weight: str | None = None
 ) -> Source:
-    """Some of the columns in use, as a source. Make it inside `table.run`, where types may change."""
+    """Some of the columns in use, as a source. Make it inside `table.run`: types may change."""
     names = [name for name in (*columns, weight, target) if name is not None]
 
     def only(batch: pl.DataFrame) -> pl.DataFrame:
@@ -74,7 +76,7 @@ class _Weighted(Source):
 
 
 def identifiers(table: Table, columns: Iterable[str]) -> list[str]:
-    """Whole-number columns that are named like an id, and nearly all distinct in the first batch."""
+    """Whole-number columns named like an id, and nearly all distinct in the first batch."""
     schema = table.schema
     suspects = [name for name in columns if schema[name].is_integer() and named_like_id(name)]
     if not suspects:

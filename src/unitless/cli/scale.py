@@ -43,9 +43,7 @@ def learn(
         settings = ScalerOptions.checked(
             method, asked.feature_range, asked.ddof, asked.clip, asked.with_mean
         )
-        columns = [
-            c for c in table.columns if c not in kept and chosen.get(c, chosen[REST]) != "none"
-        ]
+        columns = [name for name in table.columns if name not in kept]
         table.use(dict.fromkeys(columns) | ({} if weight is None else {weight: "number"}))
         (scaling, ids), alerts = table.run(
             lambda: terminal.with_warnings(lambda: _learn(table, columns, chosen, settings, weight))

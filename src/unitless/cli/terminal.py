@@ -21,7 +21,8 @@ _PYTHON = re.compile(
       (?<!\w)'(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | --[\w-]+\ \S+     # users' text and options
     | (?<![\w/\\.-]) (?P<name>{_PARAMETER}) = '? (?P<value>[\w.+-]*\w) '? (?![\w/\\])
     | `(?P<quoted>{_PARAMETER})`
-    | (?<![\w/\\.-]) (?=alpha\b|tol\b|[a-z1]+_|\w+\ must\ be) (?P<bare>{_PARAMETER}) (?![\w/\\-]|\.\w)
+    | (?<![\w/\\.-]) (?=alpha\b|tol\b|[a-z1]+_|\w+\ must\ be) (?P<bare>{_PARAMETER})
+      (?![\w/\\-]|\.\w)
     """,
     re.VERBOSE,
 )
@@ -81,10 +82,10 @@ def show(result: object) -> None:
         print(result)
 
 
-def show_json(data: dict[str, Any]) -> None:
+def as_json(data: dict[str, Any]) -> str:
     import msgspec  # unlike `json`, it writes infinity and NaN as null
 
-    text = msgspec.json.format(msgspec.json.encode(data), indent=2).decode()
-    show(
-        re.sub(r"[^\n -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text)
-    )
+    def harmless(letter: re.Match[str]) -> str:
+        return letter[0] if letter[0].isprintable() else json.dumps(letter[0])[1:-1]
+
+    return re.sub(r"[^\n -~]", harmless, msgspec.json.format(msgspec.json.encode(data)).decode())

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,26 +14,28 @@ from unitless.cli.reading import as_source, opened
 from unitless.cli.writing import check_outputs, is_terminal, writing
 from unitless.errors import OptionError, printable
 from unitless.files.sources import STDIN
-from unitless.model.file import Fitted, load
-from unitless.model.scaling import Scaling, ScalingSummary
+from unitless.model.file import load
+from unitless.model.regression import Model
+from unitless.model.scaling import ScalingSummary
 from unitless.model.summary import Summary
 
 
 def show(saved: str, as_json: bool) -> None:
     with announcing_compilation():
-        show_fitted(load(saved), as_json)
+        fitted = load(saved)
+        page = ModelPage(fitted) if isinstance(fitted, Model) else ScalingSummary(fitted)
+    terminal.show(terminal.as_json(page.to_dict()) if as_json else page)
 
 
-def show_fitted(fitted: Fitted, as_json: bool, **more: Any) -> None:
-    """`more` is added to the JSON."""
-    if isinstance(fitted, Scaling):
-        page: Summary | ScalingSummary = ScalingSummary(fitted)
-    else:
-        page = Summary(replace(fitted, shortfall=terminal.as_options(fitted.shortfall or "")))
-    if as_json:
-        terminal.show_json(page.to_dict() | more)
-    else:
-        terminal.show(page)
+class ModelPage(Summary):
+    """A model's summary in the command line's words, without the notes that were `said` already."""
+
+    def __init__(self, model: Model, said: str = "") -> None:
+        super().__init__(replace(model, shortfall=terminal.as_options(model.shortfall or "")))
+        self._said = said
+
+    def notes(self) -> list[str]:
+        return [note for note in super().notes() if note not in self._said]
 
 
 def inspect(
@@ -50,13 +51,10 @@ def inspect(
         table.use(dict.fromkeys(columns) | ({} if target is None else {target: "number"}))
         page, alerts = table.run(
             lambda: terminal.with_warnings(
-                lambda: diagnose_source(as_source(table, columns, target))
+                lambda: diagnose_source(as_source(table, columns, target), command_line=True)
             )
         )
-    if as_json:
-        terminal.show_json(page.to_dict())
-    else:
-        terminal.show(page)
+    terminal.show(terminal.as_json(page.to_dict()) if as_json else page)
     terminal.tell(table.notes, alerts)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,7 +11,8 @@ import polars as pl
 from unitless.atomic import atomic_write
 from unitless.cli.terminal import standard_output
 from unitless.errors import OptionError, printable
-from unitless.files import Table, refuse_overwriting, write_table
+from unitless.files import Table, is_parquet, refuse_overwriting, write_table
+from unitless.files.part import one_ahead
 from unitless.files.sources import STDIN, expand
 
 _CONTROLS = [chr(code) for code in (*range(32), *range(127, 160))]
@@ -75,12 +76,14 @@ def writing(path: str) -> Iterator[None]:
 
 
 def write_rows(
-    table: Table, rows: Callable[[], Iterable[pl.DataFrame]], output: str | None, verbatim: bool
+    table: Table, rows: Callable[[], Iterator[pl.DataFrame]], output: str | None, verbatim: bool
 ) -> None:
     """Write what `rows` makes of the table. It is called again if the column types change."""
 
     def write() -> None:
         batches = map(_harmless, rows()) if is_terminal(output) else rows()
+        if not is_parquet(output):  # Polars overlaps that writing with our work by itself
+            batches = one_ahead(batches)
         write_table(batches, output, decimal=table.decimal, verbatim=verbatim)
 
     if output is None or output == STDIN:
