@@ -27,8 +27,8 @@ def words(tmp_path, monkeypatch):
     """The text of each section. Drawing takes nearly all the time, and has its own tests."""
     monkeypatch.setattr(page, "pictures", lambda *_: [])
 
-    def of(model, X, y):
-        ul.report(model, X, y, tmp_path / "page.html")
+    def of(model, X, y, **weights):
+        ul.report(model, X, y, tmp_path / "page.html", **weights)
         return sections(tmp_path / "page.html")
 
     return of
@@ -83,6 +83,16 @@ def test_fresh_rows_that_have_drifted_decide_the_verdict(words, cv):
     found = words(fit(X, y, cv=cv), fresh, prices + 200)
     assert found["verdict"].startswith("No better than guessing")
     assert "differ from the 1,000 training rows" in found["error"]
+
+
+def test_errors_are_weighed(words):
+    weights = np.arange(len(y)) % 3
+    spoilt = np.where(weights, y, 1e6)
+    model = ul.Regressor().fit(X, spoilt, weights)
+    errors = words(model, X, spoilt, sample_weight=weights)["error"]
+    rmse = np.sqrt(np.average((model.predict(X) - y) ** 2, weights=weights))
+    assert number_after(errors, "666 training rows") == pytest.approx(rmse, 1e-3)
+    assert rmse < number_after(errors, "5 folds") < 1.02 * rmse
 
 
 def test_a_leak_earns_no_praise(words):

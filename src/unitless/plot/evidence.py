@@ -32,8 +32,8 @@ class Glimpse:
     moments: Moments
 
     @classmethod
-    def of(cls, block: Block, start: int) -> "Glimpse":
-        return cls(block.rows, Sample.of(block, start, _KEPT), Moments.of(block))
+    def of(cls, block: Block, start: int, weights: Floats | None = None) -> "Glimpse":
+        return cls(block.rows, Sample.of(block, start, _KEPT), Moments.of(block, weights))
 
     def merge(self, other: "Glimpse") -> "Glimpse":
         sample, moments = self.sample.merge(other.sample), self.moments.merge(other.moments)
@@ -79,13 +79,17 @@ def gather(model: Model, source: Source, variables: Sequence[Variable] = ()) -> 
         with np.errstate(invalid="ignore"):
             residuals = actual - predicted
         columns = [actual, predicted, residuals, *(each.read(model, chunk) for each in variables)]
-        known, unpredicted = np.isfinite(residuals), 0
+        weights, labelled = chunk.weights, np.isfinite(actual)
+        if weights is not None:
+            labelled &= weights > 0
+        known = labelled & np.isfinite(residuals)
+        unpredicted = int(np.count_nonzero(labelled) - np.count_nonzero(known))
         if not known.all():
             columns = [column[known] for column in columns]
-            unpredicted = int(np.count_nonzero(np.isfinite(actual) & ~known))
+            weights = None if weights is None else weights[known]
         worst = _worst(columns[PREDICTED], columns[RESIDUAL])
         negative = int(np.count_nonzero(columns[PREDICTED] < 0))
-        glimpse = Glimpse.of(Block.of_columns(columns, len(columns[ACTUAL])), chunk.start)
+        glimpse = Glimpse.of(Block.of_columns(columns, len(columns[ACTUAL])), chunk.start, weights)
         return Evidence(glimpse, worst, sightings, unpredicted, negative)
 
     evidence = source.numbered().fold(summarise, Evidence.merge)

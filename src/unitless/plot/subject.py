@@ -53,10 +53,10 @@ def fitted_model(model: Any) -> Model:
     return fitted
 
 
-def labelled_rows(X: Any, y: Any) -> Source:
+def labelled_rows(X: Any, y: Any, weights: Any = None) -> Source:
     if y is None:
         raise DataError("The target y is None. Give its value for each row of X.")
-    return as_source(X, y)
+    return as_source(X, y, weights)
 
 
 def variables(model: Model) -> list[Variable]:

@@ -21,6 +21,7 @@ from unitless.plot.subject import (
 
 _DOTS = 1500
 _GRID = 50
+_MESH = 7  # divides the grid's 49 steps: Matplotlib pads unequal faces with stray numbers
 
 
 def plane(model: Any, X: Any, y: Any, ax: Any = None, *, terms: Sequence[str] | None = None) -> Any:
@@ -110,21 +111,23 @@ def draw_plane(ax: Any, scene: Scene, *, edge_on: bool) -> Any:
             linewidths=0, depthshade=False, zorder=layer, rasterized=len(rows) > 300,
         )  # fmt: skip
     ax.plot_surface(
-        x, y, z, rcount=10, ccount=10, color=style.ORANGE, edgecolor=style.ORANGE, shade=False,
+        x, y, z, rstride=_MESH, cstride=_MESH, color=style.ORANGE, edgecolor=style.ORANGE,
         alpha=0.9 if edge_on else 0.3, lw=1.2 if edge_on else 0.4, zorder=4 if edge_on else 2,
+        shade=False,
     )  # fmt: skip
     limits = np.array([ax.get_xlim(), ax.get_ylim(), ax.get_zlim()])
     names = [*(each.label for each in scene.shown), scene.height_label]
     for axis, name, ends in zip((ax.xaxis, ax.yaxis, ax.zaxis), names, limits, strict=True):
         style.count_in_thousands(axis, ends[0], ends[1], ticks=5)
         style.label(axis, name)
+        axis.label.set_fontsize("medium" if len(name) <= 12 else "small")
         axis.set_pane_color((0.5, 0.5, 0.5, 0.05))
     spans = np.diff(limits).ravel()
     slopes = np.array([each.term.coef for each in scene.shown]) * spans[:2] / spans[2]
     ax.set_proj_type("ortho")  # in perspective no plane is quite a line
     ax.set_box_aspect((1, 1, 1), zoom=0.9)
     ax.view_init(*_viewpoint(slopes, edge_on))
-    ax.tick_params(labelsize="small", pad=1, grid_color="0.85")
+    ax.tick_params(labelsize="small", pad=1)
     style.title(
         ax, f"The fitted plane, {'edge-on' if edge_on else 'from the front'}{scene.caption}"
     )

@@ -23,6 +23,7 @@ class Accuracy(NamedTuple):
     """All in the target's units."""
 
     rows: int
+    weighted: bool
     given: Score  # of this very model, on the report's rows
     guess: float  # the RMSE of always guessing their mean
     trained_on: bool  # whether they look like the training rows
@@ -41,9 +42,12 @@ class Accuracy(NamedTuple):
             held_out = _score(
                 score.rmse, 0.0 if score.r2 is None else validated.target_extent.spread
             )
-        trained_on = _look_like_training(model, target)
+        rows = evidence.glimpse.rows
+        trained_on = _look_like_training(model, target, rows)
         folds, refitted = (model.options.cv, False) if model.held_out else (_FOLDS, True)
-        return cls(int(target.weight), given, target.spread, trained_on, held_out, folds, refitted)
+        return cls(
+            rows, target.weight != rows, given, target.spread, trained_on, held_out, folds, refitted
+        )
 
     @property
     def expected(self) -> Score | None:
@@ -62,12 +66,12 @@ def _score(rmse: float, spread: float) -> Score:
     return Score(rmse, 1 - (rmse / spread) * (rmse / spread) if spread else None)
 
 
-def _look_like_training(model: Model, target: Stats) -> bool:
+def _look_like_training(model: Model, target: Stats, rows: int) -> bool:
     extent, weighted = model.target_extent, model.rows.weight != model.rows.used
     if (extent.low, extent.high) != (target.low, target.high):
         return False
     same_mean = isclose(target.mean, extent.mean, rel_tol=1e-12, abs_tol=1e-9 * extent.spread)
-    return weighted or (same_mean and target.weight == model.rows.used)
+    return rows == model.rows.used and (weighted or same_mean)
 
 
 def own_columns(model: Model, source: Source) -> Source:

@@ -38,9 +38,14 @@ class Equation(NamedTuple):
         if rest := len(spelt) - len(shown):
             summands.append(Summand("+", f"… {counted(rest, 'weaker term')}", ""))
         if tabled:
-            notes.append("An effect(…) is the coefficient of the row's level, in the table below.")
+            notes.append(
+                "An effect(…) is the coefficient of the row's level in the table below, or 0 for "
+                "the reference level."
+            )
         if any(isinstance(each.feature, Factor) for each in shown):
             notes.append("A term in square brackets is 1 where it holds, and 0 elsewhere.")
+        if any(feature.kind == "date" for feature in model.reader.numerics):
+            notes.append("A date counts in days since 1970-01-01.")
         if model.target.warp:
             less = " − 1" * (model.target.method == "log1p")
             notes.append(

@@ -27,11 +27,13 @@ _MOST_TERMS, _MOST_NOTES = 1200, 100
 _LONGEST_NAME, _LONGEST_SENTENCE = 100, 1000
 
 
-def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> None:
+def report(
+    model: Any, X: Any, y: Any, path: str | os.PathLike[str], *, sample_weight: Any = None
+) -> None:
     """Write one self-contained HTML page: verdict, equation, errors, coefficients and pictures.
 
     `X` and `y` are the training rows, or fresh ones to test the model on. If the model was fitted
-    without `cv`, its options are cross-validated on these rows.
+    without `cv`, its options are cross-validated on these rows. `sample_weight` weighs the errors.
 
     >>> import unitless as ul
     >>> X, y = ul.datasets.house_prices()
@@ -41,7 +43,7 @@ def report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> None:
     True
     """
     fitted = fitted_model(model)
-    source = own_columns(fitted, labelled_rows(X, y))
+    source = own_columns(fitted, labelled_rows(X, y, sample_weight))
     write_report(fitted, source, path, Watched(source).alarms())
 
 

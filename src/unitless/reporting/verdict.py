@@ -22,6 +22,7 @@ _GRADES: list[tuple[float, str, Tone]] = [
     (0.02, "A weak fit", "poor"),
 ]
 _FEW_ROWS = 30
+_CHANCE = 0.05  # a term with a larger p isn't named as a driver
 _OVERFITTED = 1.25  # times the training error
 _ENTANGLED = 10  # the customary limit of VIF
 
@@ -43,8 +44,10 @@ class Verdict(NamedTuple):
         if alarms:
             findings.insert(0, "Until that is settled, the figures on this page may mislead.")
         headline, tone = _grade(accuracy, alarms)
-        if (strongest := variables(model)) and tone != "poor":
-            names = listing(each.term.name for each in strongest[:3])
+        doubtful = {each.term for each in summary.coefficients if each.p > _CHANCE}
+        strongest = [each.term.name for each in variables(model) if each.term.name not in doubtful]
+        if strongest and tone != "poor":
+            names = listing(strongest[:3])
             findings.append(f"What moves the prediction most, in order: {names}.")
         return cls(headline, tone, alarms, findings, _cautions(summary, accuracy, evidence))
 
@@ -68,13 +71,16 @@ def error_grid(accuracy: Accuracy) -> Grid:
 
 def error_notes(model: Model, accuracy: Accuracy) -> list[str]:
     notes = [f"RMSE is the root mean square error, in the units of {model.target.column!r}."]
+    if accuracy.weighted:
+        notes.append("Each row counts by its weight.")
+    elif model.rows.weight != model.rows.used:
+        notes.append("The model was fitted with weights, but the rows given here have none.")
     if not accuracy.held_out:
         notes.append("These rows can't be cross-validated: they are too few or too incomplete.")
     elif accuracy.refitted:
-        unweighted = ", without weights" * (model.rows.weight != model.rows.used)
         notes.append(
             "The model was fitted without cross-validation, so the same options were "
-            f"cross-validated on these rows for this report{unweighted}."
+            "cross-validated on these rows for this report."
         )
     if accuracy.held_out:
         notes.append(
@@ -114,7 +120,7 @@ def _error(model: Model, accuracy: Accuracy) -> str:
         return f"{said}."
     if score.r2 < 0.01:
         return f"{said}, and explains next to none of its variation."
-    return f"{said}, and explains {floor(1000 * score.r2) / 10:g} % of its variation."
+    return f"{said}, and explains {floor(1000 * score.r2) / 10:g}% of its variation."
 
 
 def _cautions(summary: Summary, accuracy: Accuracy, evidence: Evidence) -> list[str]:
