@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from unitless.diagnosis.advice import COMMAND_LINE, about_codes, about_leaks
+from unitless.diagnosis.advice import COMMAND_LINE, PYTHON, about_codes, about_leaks
 from unitless.diagnosis.codes import find_codes
 from unitless.diagnosis.evidence import Evidence, Tapped, measured_positions, sample_size
 from unitless.diagnosis.leaks import LEAK_ROWS, find_leaks
@@ -43,13 +43,14 @@ class Watched(Tapped[Evidence]):
         fold = super().fold if self._notes is None else self._source.fold
         return fold(summarise, merge, finish)
 
-    def alarms(self) -> list[str]:
-        """What `diagnose` would say of codes and leaks, with the command line's remedies."""
+    def alarms(self, *, command_line: bool = True) -> list[str]:
+        """What `diagnose` would say of codes and leaks, with remedies as options or Python."""
         schema, evidence = self.schema, self.notes
         codes = find_codes(schema, evidence.ends.columns())
         structure = _of_sample(schema, evidence) if schema.target else Structure()
         leaks = find_leaks(schema, evidence.sample, codes, structure.formula)
-        return about_codes(codes, COMMAND_LINE) + about_leaks(leaks, schema, COMMAND_LINE)
+        remedies = COMMAND_LINE if command_line else PYTHON
+        return about_codes(codes, remedies) + about_leaks(leaks, schema, remedies)
 
 
 def _of_sample(schema: Schema, evidence: Evidence) -> Structure:

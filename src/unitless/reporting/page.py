@@ -44,7 +44,7 @@ def report(
     """
     fitted = fitted_model(model)
     source = own_columns(fitted, labelled_rows(X, y, sample_weight))
-    write_report(fitted, source, path, Watched(source).alarms())
+    write_report(fitted, source, path, Watched(source).alarms(command_line=False))
 
 
 def write_report(

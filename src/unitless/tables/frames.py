@@ -68,7 +68,7 @@ class Frame:
         """The columns in a new order, with new values for some, and the same index."""
         native, keys, new = self._native, self._keys, dict(zip(changed, values, strict=True))
         if nw.dependencies.is_pandas_like_dataframe(native):
-            columns = {keys[j]: new[j] if j in new else native[keys[j]] for j in order}
+            columns = {keys[j]: new[j] if j in new else native[keys[j]].copy() for j in order}
             return type(native)(columns, index=native.index, copy=False)
         series = {keys[j]: self._column(keys[j], new.get(j)) for j in order}
         frame = nw.from_dict(series, backend=self._wrapped.implementation).to_native()
