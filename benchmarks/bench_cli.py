@@ -131,7 +131,8 @@ STREAMING = [
 PEAK = """
 import resource, subprocess, sys
 subprocess.run([sys.executable, "-m", "unitless", *sys.argv[1:]], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
 """
 
 

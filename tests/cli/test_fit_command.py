@@ -37,6 +37,12 @@ def test_an_id_is_used_if_it_is_named_or_repeats(cli, flats):
     assert "id" in cli("fit groups.csv --target price --json").json["coef"]
 
 
+@pytest.mark.parametrize(("step", "is_id"), [(1.0, True), (0.5, False)])
+def test_an_id_may_be_spelt_with_a_point(cli, flats, step, is_id):
+    flats.with_columns(pl.col("id") * step).write_csv("points.csv")
+    assert ("id" in cli("fit points.csv --target price --json").json["left_out"]) == is_id
+
+
 def test_the_options_are_the_parameters_with_their_defaults(cli, model):
     for group, twin in ((options.Regression, RegressorOptions), (options.Scaling, ScalerOptions)):
         assert {field.name for field in fields(group)} == set(twin.__struct_fields__)
@@ -92,6 +98,7 @@ def test_codes_and_leaks_are_warned_of(cli, flats):
     coded = pl.when(pl.col("id") % 10 == 0).then(-999).otherwise("km")
     flats.with_columns(km=coded, cents=100 * pl.col("price")).write_csv("odd.csv")
     err = cli("fit odd.csv --target price").err
+    assert "--na -999" in cli("scale odd.csv").err
     assert "--na -999" in err and "--drop cents" in err
     outcome = cli("fit odd.csv --target price --na -999 --drop cents --json")
     assert outcome.json["filled"] == {"km": 20}

@@ -69,9 +69,9 @@ def test_predictions_return_to_raw_units(cli, refusal, flats):
 
 
 def test_what_would_break_a_network_is_said(cli):
-    Path("x.csv").write_text("x,flag,label\n1,true,0\n,false,1\n3,true,\n")
+    Path("x.csv").write_text("x,flag,label\n1,true,0\n,false,1\n3,true,NaN\n")
     out, err = cli("scale x.csv --keep label")
-    assert out == "x,flag,label\n-1.0,true,0\n,false,1\n1.0,true,\n"
+    assert out == "x,flag,label\n-1.0,true,0\n,false,1\n1.0,true,NaN\n"
     assert "text in 'flag'" in err and "2 missing cells in 'x' and 'label'" in err
     Path("x.csv").write_text("x;label\n1,5;0,5\n2,5;1\n")
     assert "Warning" not in cli("scale x.csv --keep label").err

@@ -5,6 +5,7 @@ from collections import Counter
 import polars as pl
 
 from unitless.errors import counted, listing
+from unitless.files.part import numbered
 from unitless.spelling import Mark
 
 
@@ -22,19 +23,23 @@ class Obstacles:
 
     def count(self, batch: pl.DataFrame) -> None:
         self.rows += batch.height
-        for column in batch:
-            if gaps := column.null_count():
-                self._missing[column.name] += gaps
-            if column.name not in self._text and len(words := self._words(column)):
-                self._text[column.name] = str(words[0])[:20]
+        for name, column in zip(batch.columns, numbered(batch), strict=True):
+            gaps = column.null_count()
+            if name not in self._text:
+                numbers = self._as_numbers(column)
+                if numbers.null_count() > gaps:
+                    word = column.filter(numbers.is_null()).drop_nulls()[0]
+                    self._text[name] = str(word)[:20]
+                gaps += int(numbers.is_nan().sum())
+            if gaps:
+                self._missing[name] += gaps
 
-    def _words(self, column: pl.Series) -> pl.Series:
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            return column.clear()
-        if column.dtype != pl.String:
-            return column.drop_nulls()
-        plain = column.str.replace(",", ".", literal=True) if self._decimal == "," else column
-        return column.filter(plain.cast(pl.Float64, strict=False).is_null()).drop_nulls()
+    def _as_numbers(self, column: pl.Series) -> pl.Series:
+        if column.dtype == pl.String and self._decimal == ",":
+            column = column.str.replace(",", ".", literal=True)
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String):
+            return column.cast(pl.Float64, strict=False)
+        return pl.repeat(None, len(column), dtype=pl.Float64, eager=True)
 
     def warnings(self) -> list[str]:
         warnings = []

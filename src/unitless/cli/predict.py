@@ -13,8 +13,9 @@ from unitless.cli.progress import announcing_compilation
 from unitless.cli.reading import counterparts, lacking, opened, read_options
 from unitless.cli.tally import Tally
 from unitless.cli.writing import check_outputs, is_terminal, write_rows
-from unitless.errors import DataError, OptionError, listing
+from unitless.errors import DataError, OptionError, counted, listing
 from unitless.files import Kind, Table, is_parquet, open_values
+from unitless.files.sources import STDIN
 from unitless.model.file import load
 from unitless.model.predictor import Predictor
 from unitless.model.regression import Model
@@ -52,6 +53,8 @@ def predict(
     terminal.tell([*table.notes, *job.notes], alerts)
     for line in job.tally.errors():
         terminal.say(line)
+    if output not in (None, STDIN):
+        terminal.say(f"Saved {counted(job.tally.rows, 'row')} to {output}.")
 
 
 class _Job:

@@ -34,7 +34,7 @@ class Bar:
 
     def __call__(self, done: float) -> None:
         started_up()
-        self._passes += done < self._done
+        self._passes += done < self._done or self._done == 1
         self._done = done
         if self._wanted and time.monotonic() - self._began > _PATIENCE:
             drawn = self._drawn = self._drawn or _draw()

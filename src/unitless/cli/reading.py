@@ -78,12 +78,17 @@ class _Weighted(Source):
 def identifiers(table: Table, columns: Iterable[str]) -> list[str]:
     """Whole-number columns named like an id, and nearly all distinct in the first batch."""
     schema = table.schema
-    suspects = [name for name in columns if schema[name].is_integer() and named_like_id(name)]
+    suspects = [name for name in columns if schema[name].is_numeric() and named_like_id(name)]
     if not suspects:
         return []
     first = next(table.batches())
-    values = {name: first.get_column(name).drop_nulls() for name in suspects}
-    return [name for name, each in values.items() if each.n_unique() >= _NEARLY_ALL * len(each) > 0]
+    return [name for name in suspects if _numbers_rows(first.get_column(name).alias("id"))]
+
+
+def _numbers_rows(values: pl.Series) -> bool:
+    values = values.drop_nulls()
+    whole = values.dtype.is_integer() or (values == values.floor()).all()
+    return whole and values.n_unique() >= _NEARLY_ALL * len(values) > 0
 
 
 def methods(table: Table, choices: Sequence[str] | None) -> dict[str, str]:

@@ -10,7 +10,8 @@ from unitless.cli import options, terminal
 from unitless.cli.obstacles import Obstacles
 from unitless.cli.reading import as_source, counterparts, identifiers, lacking, methods, opened
 from unitless.cli.writing import check_outputs, is_terminal, write_rows, writing
-from unitless.errors import DataError, OptionError, counted, listing
+from unitless.diagnosis import Watched
+from unitless.errors import ColumnWarning, DataError, OptionError, counted, listing, warn
 from unitless.files import Table, is_parquet
 from unitless.files.part import Names
 from unitless.fitting.columns import REST
@@ -81,8 +82,11 @@ def _learn(
             "columns with `unitless inspect`."
         )
     mapping = {name: chosen.get(name, chosen[REST]) for name in wanted}
-    source = as_source(table, wanted, weight=weight)
-    return fit_scaler(source, replace(settings, method=mapping)).scaling, ids
+    watched = Watched(as_source(table, wanted, weight=weight))
+    scaling = fit_scaler(watched, replace(settings, method=mapping)).scaling
+    for alarm in watched.alarms():
+        warn(alarm, ColumnWarning)
+    return scaling, ids
 
 
 def reuse(

@@ -3,8 +3,11 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from threading import Event
 
 import polars as pl
 
@@ -12,14 +15,14 @@ from unitless.atomic import atomic_write
 from unitless.cli.terminal import standard_output
 from unitless.errors import OptionError, printable
 from unitless.files import Table, is_parquet, refuse_overwriting, write_table
-from unitless.files.part import one_ahead
+from unitless.files.part import numbered, one_ahead
 from unitless.files.sources import STDIN, expand
 
 _CONTROLS = [chr(code) for code in (*range(32), *range(127, 160))]
 
 
-class _Rehearsed(Exception):
-    """Ends a trial write before anything is replaced."""
+class _Abandoned(Exception):
+    """Ends a write before anything is replaced."""
 
 
 def check_outputs(inputs: Sequence[str], *files: str | None, rows: str | None = None) -> None:
@@ -43,13 +46,13 @@ def check_outputs(inputs: Sequence[str], *files: str | None, rows: str | None = 
             raise OptionError(f"Can't write {path}: there is no folder {Path(path).parent}.")
         if Path(path).exists() and not os.access(path, os.W_OK):
             raise OptionError(f"Can't write {path}: it is read-only.")
-        with suppress(_Rehearsed), writing(path):
+        with suppress(_Abandoned), writing(path):
             _rehearse(path, is_table=path == rows)
 
 
 def _rehearse(path: str, is_table: bool) -> None:
     def stop() -> pl.DataFrame:
-        raise _Rehearsed
+        raise _Abandoned
 
     if is_table:
         write_table(iter(stop, None), path)
@@ -82,9 +85,10 @@ def write_rows(
 
     def write() -> None:
         batches = map(_harmless, rows()) if is_terminal(output) else rows()
-        if not is_parquet(output):  # Polars overlaps that writing with our work by itself
-            batches = one_ahead(batches)
-        write_table(batches, output, decimal=table.decimal, verbatim=verbatim)
+        if is_parquet(output):
+            _on_another_thread(partial(write_table, path=output), batches)
+        else:
+            write_table(one_ahead(batches), output, decimal=table.decimal, verbatim=verbatim)
 
     if output is None or output == STDIN:
         table.settle()  # what has been printed can't be taken back
@@ -97,6 +101,25 @@ def write_rows(
         table.run(write)
 
 
+def _on_another_thread(
+    write: Callable[[Iterator[pl.DataFrame]], None], batches: Iterator[pl.DataFrame]
+) -> None:
+    """Polars holds its caller until a Parquet file ends, and only this thread hears signals."""
+    stopped = Event()
+
+    def until_stopped() -> Iterator[pl.DataFrame]:
+        for batch in batches:
+            if stopped.is_set():
+                raise _Abandoned
+            yield batch
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(write, until_stopped()).result()
+        finally:
+            stopped.set()
+
+
 def _harmless(batch: pl.DataFrame) -> pl.DataFrame:
     """With control characters spelt out, since a terminal would obey them."""
 
@@ -105,4 +128,5 @@ def _harmless(batch: pl.DataFrame) -> pl.DataFrame:
             return column
         return column.cast(pl.String).str.replace_many(_CONTROLS, list(map(printable, _CONTROLS)))
 
-    return pl.DataFrame([spelt(column).alias(printable(column.name)) for column in batch])
+    named = zip(map(printable, batch.columns), numbered(batch), strict=True)
+    return pl.DataFrame([spelt(column).alias(name) for name, column in named])
