@@ -29,7 +29,7 @@ class DataError(UnitlessError, ValueError):
 
 
 class CellTypeError(DataError, TypeError):
-    """A cell is neither a number nor text. scikit-learn expects a TypeError for that."""
+    """Sparse input, or a cell of no usable type. scikit-learn expects a TypeError for those."""
 
 
 class OptionError(UnitlessError, ValueError):

@@ -15,6 +15,11 @@ from oracles import table
 import unitless as ul
 
 
+@pytest.fixture(autouse=True)
+def two_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # starting a Dask cluster leaves it at 1
+
+
 def coefficients(seed):
     X, y = table(150_000, seed=seed)
     return ul.Regressor().fit(ul.Scaler().fit_transform(X), y).coef_.tolist()

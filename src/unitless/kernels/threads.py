@@ -41,7 +41,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
-            waiting.append(_pool(threads).submit(work, item))
+            waiting.append(_start(threads, work, item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
@@ -49,6 +49,15 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
     finally:
         for future in waiting:
             future.cancel()
+
+
+def _start(threads: int, work: Callable[[Item], Result], item: Item) -> Future[Result]:
+    try:
+        return _pool(threads).submit(work, item)
+    except RuntimeError:  # pools close when the main thread ends, though the caller's may not have
+        done: Future[Result] = Future()
+        done.set_result(work(item))
+        return done
 
 
 def merge_in_tree(merge: Callable[[Result, Result], Result], parts: Iterable[Result]) -> Result:

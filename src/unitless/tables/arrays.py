@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from unitless.errors import DataError
+from unitless.errors import CellTypeError, DataError
 from unitless.kernels.block import Array
 from unitless.tables.cells import EXACT_INTEGERS, number_kind, read_cells
 from unitless.tables.schema import Schema, matrix_schema
@@ -16,7 +16,7 @@ def as_array(data: Any, what: str) -> Array:
     if type(data) is np.ndarray:
         return data
     if hasattr(data, "tocsr"):
-        raise DataError(f"{what} is sparse, which isn't supported yet. Pass {what}.toarray().")
+        raise CellTypeError(f"{what} is sparse, which isn't supported yet. Pass {what}.toarray().")
     if isinstance(data, np.ma.MaskedArray):
         return np.where(data.mask, np.nan if data.dtype.kind in "fiub" else None, data.data)  # type: ignore[arg-type]
     try:
