@@ -75,6 +75,13 @@ def test_each_option_does_what_its_parameter_does(cli, flats, typed, meant):
     assert asdict(ul.load("m.json").fitted_.options) == asdict(twin.fitted_.options)
 
 
+def test_a_categorical_column_may_mix_numbers_and_words(cli):
+    Path("x.csv").write_text("rooms,y\n1,2\n2,4\n3,5\n1,2\n2,4\n3,5\n1,2\n2,4\n4+,9\n4+,8\n")
+    cli("fit x.csv --target y --categorical rooms -o m.json")
+    assert cli("predict m.json --set rooms=4+").table["prediction"][0] == approx(8.5)
+    assert cli("predict m.json --set rooms=2").table["prediction"][0] == approx(4)
+
+
 def test_weights(cli, refusal, flats):
     flats.with_columns(w=pl.col("id") % 4).write_csv("w.csv")
     fit = cli("fit w.csv --target price --drop town --weight W --json").json

@@ -88,6 +88,11 @@ def test_a_fault_in_a_late_batch_names_its_line_and_keeps_the_old_output(cli, re
     assert Path("out.csv").read_bytes() == before
 
 
+def test_dates_pass_through_even_if_their_order_is_unknown(cli):
+    Path("x.csv").write_text("month,x\n01/02/2024,1\n01/03/2024,3\n")
+    assert cli("scale x.csv").out == "month,x\n01/02/2024,-1.0\n01/03/2024,1.0\n"
+
+
 def test_names_that_polars_takes_for_patterns(cli):
     Path("x.csv").write_text("*,^a.*$,a=b,y\n1,2,1,4\n3,6,1,8\n")
     assert cli("scale x.csv --method a=b=log --keep y").out.splitlines()[1] == "-1.0,-1.0,0.0,4"

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from unitless.cli import terminal
 from unitless.cli.options import Reading, Regression
-from unitless.cli.reading import as_source, identifiers, methods, opened
+from unitless.cli.reading import as_source, identifiers, methods, opened, run_job
 from unitless.cli.view import ModelPage
 from unitless.cli.writing import check_outputs, writing
 from unitless.diagnosis import Watched
@@ -65,12 +65,14 @@ def fit(
         columns = asked.found_in(table)
         options = _options(table, regression, columns)
         numbers = [name for name in (columns.weight, columns.target) if name is not None]
-        table.use(dict.fromkeys(columns.features) | dict.fromkeys(numbers, "number"))
         # Naming a column in any option says that it is wanted, even if it looks like an id.
         unnamed = [] if asked.features else columns.features
         unnamed = [name for name in unnamed if name not in _named(options)]
-        (model, source, alarms), alerts = table.run(
-            lambda: terminal.with_warnings(lambda: _fit(table, columns, unnamed, options))
+        (model, source, alarms), alerts = run_job(
+            table,
+            dict.fromkeys(columns.features) | dict.fromkeys(numbers, "number"),
+            lambda: _fit(table, columns, unnamed, options),
+            text_will_do=lambda column, _: column in (options.categorical or ()),  # 1, 2 and 3+
         )
         model = replace(model, spelling=table.spelling)
         alerts += alarms

@@ -10,7 +10,7 @@ import polars as pl
 from unitless.cli import terminal
 from unitless.cli.options import Reading
 from unitless.cli.progress import announcing_compilation
-from unitless.cli.reading import counterparts, lacking, opened, read_options
+from unitless.cli.reading import counterparts, is_about, lacking, opened, read_options
 from unitless.cli.tally import Tally
 from unitless.cli.writing import check_outputs, is_terminal, write_rows
 from unitless.errors import DataError, OptionError, counted, listing
@@ -82,7 +82,7 @@ class _Job:
         except DataError as error:
             # A target such as "not sold yet" is no reason to withhold the predictions.
             own = self.columns.pop(self._target, None)
-            if own is None or f"column {own!r}" not in str(error):
+            if own is None or not is_about(error, own):
                 raise
             self.notes.append(f"The error of the predictions isn't measured. {error}")
             self.write(output, verbatim)

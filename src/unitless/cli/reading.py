@@ -1,15 +1,17 @@
 """From what was typed to what the core takes: tables, sources, and the names of columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
+from typing import TypeVar
 
 import polars as pl
 
 from unitless.cli.options import Reading
 from unitless.cli.progress import Bar, announcing_compilation
+from unitless.cli.terminal import with_warnings
 from unitless.errors import DataError, OptionError, listing
-from unitless.files import ReadOptions, Table, open_table
+from unitless.files import Kind, ReadOptions, Table, open_table
 from unitless.fitting.columns import REST
 from unitless.model.inputs import Inputs
 from unitless.spelling import Spelling
@@ -18,6 +20,8 @@ from unitless.tables.inputs import as_table
 from unitless.tables.source import Source
 from unitless.tables.stream import Stream
 from unitless.terms.features import named_like_id
+
+T = TypeVar("T")
 
 _NEARLY_ALL = 0.9
 
@@ -41,6 +45,27 @@ def opened(
             data, options, spelling=spelling, target=target, progress=progress
         ) as table:
             yield table
+
+
+def run_job(
+    table: Table,
+    kinds: Mapping[str, Kind | None],
+    job: Callable[[], T],
+    text_will_do: Callable[[str, str], bool] = lambda column, complaint: False,
+) -> tuple[T, list[str]]:
+    """The job's result and warnings. A column that the reader refuses may get a try as text."""
+    try:
+        return table.use(kinds).run(lambda: with_warnings(job))
+    except DataError as error:
+        for name, kind in kinds.items():
+            if kind is None and is_about(error, name) and text_will_do(name, str(error)):
+                return run_job(table, {**kinds, name: "text"}, job, text_will_do)
+        raise
+
+
+def is_about(error: DataError, column: str) -> bool:
+    """Whether this is the reader's complaint of a cell in that column."""
+    return f"column {column!r}" in str(error)
 
 
 def as_source(

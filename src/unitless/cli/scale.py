@@ -8,7 +8,15 @@ from msgspec.structs import replace
 
 from unitless.cli import options, terminal
 from unitless.cli.obstacles import Obstacles
-from unitless.cli.reading import as_source, counterparts, identifiers, lacking, methods, opened
+from unitless.cli.reading import (
+    as_source,
+    counterparts,
+    identifiers,
+    lacking,
+    methods,
+    opened,
+    run_job,
+)
 from unitless.cli.writing import check_outputs, is_terminal, write_rows, writing
 from unitless.diagnosis import Watched
 from unitless.errors import ColumnWarning, DataError, OptionError, counted, listing, warn
@@ -45,9 +53,11 @@ def learn(
             method, asked.feature_range, asked.ddof, asked.clip, asked.with_mean
         )
         columns = [name for name in table.columns if name not in kept]
-        table.use(dict.fromkeys(columns) | ({} if weight is None else {weight: "number"}))
-        (scaling, ids), alerts = table.run(
-            lambda: terminal.with_warnings(lambda: _learn(table, columns, chosen, settings, weight))
+        (scaling, ids), alerts = run_job(
+            table,
+            dict.fromkeys(columns) | ({} if weight is None else {weight: "number"}),
+            lambda: _learn(table, columns, chosen, settings, weight),
+            text_will_do=lambda _, complaint: "--dates" in complaint,  # dates only pass through
         )
         inputs = Inputs(tuple(table.columns), named=True)
         scaling = replace(scaling, options=settings, inputs=inputs, spelling=table.spelling)

@@ -70,10 +70,13 @@ def standard_output() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except OSError as error:
+        is_closed = isinstance(error, BrokenPipeError)
+        if error.filename and not is_closed:
+            raise
         # Python would try what is still buffered again at exit, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            error.filename = error.filename or "standard output"
+        if not is_closed:
+            error.filename = "Can't write to standard output"
             raise
 
 

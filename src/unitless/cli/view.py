@@ -10,7 +10,7 @@ from unitless.atomic import atomic_write
 from unitless.cli import terminal
 from unitless.cli.options import Reading
 from unitless.cli.progress import announcing_compilation
-from unitless.cli.reading import as_source, opened
+from unitless.cli.reading import as_source, opened, run_job
 from unitless.cli.writing import check_outputs, is_terminal, writing
 from unitless.errors import OptionError, printable
 from unitless.files.sources import STDIN
@@ -48,11 +48,10 @@ def inspect(
         others = {target, *map(table.find, drop)}
         if not (columns := [name for name in table.columns if name not in others]):
             raise OptionError("No column is left to inspect. Leave out --target or a --drop.")
-        table.use(dict.fromkeys(columns) | ({} if target is None else {target: "number"}))
-        page, alerts = table.run(
-            lambda: terminal.with_warnings(
-                lambda: diagnose_source(as_source(table, columns, target), command_line=True)
-            )
+        page, alerts = run_job(
+            table,
+            dict.fromkeys(columns) | ({} if target is None else {target: "number"}),
+            lambda: diagnose_source(as_source(table, columns, target), command_line=True),
         )
     terminal.show(terminal.as_json(page.to_dict()) if as_json else page)
     terminal.tell(table.notes, alerts)
@@ -87,5 +86,5 @@ def export(saved: str, to: str, dialect: str, table: str, output: str | None) ->
 def demo(out: str) -> None:
     from unitless.demo import run_demo
 
-    with announcing_compilation(), terminal.standard_output():
+    with announcing_compilation(), terminal.standard_output(), writing(out):
         run_demo(Path(out))
