@@ -68,11 +68,17 @@ SNAPSHOTS = [
         lambda: fit(categorical=["kms"]),
         "categorical names the column 'kms', but the table has only 'area' and 'km'. Is it 'km'?",
     ),
+    (
+        lambda: fit(pl.DataFrame({"^town$": ["Leeds", "York", "LEEDS", "York"] * 2})),
+        "Column '^town$' has both 'LEEDS' and 'Leeds', which were taken as two levels. "
+        "Spell them alike, or confirm it in `categorical`.",
+    ),
     (lambda: fit(l1_ratio=2), "l1_ratio must be a number from 0 to 1, not 2."),
     (lambda: fit(missing="median"), "missing must be 'mean' or 'drop' or 'error', not 'median'."),
     (
         lambda: ul.Regressor().fit(FLATS, k, k - 2),
-        "sample_weight has -1 in row 1. Give weights from 0 to 1e100.",
+        "Column 'sample_weight' has -1 in row 1, but a weight is a number from 0 to 1e100. "
+        "Correct the cell.",
     ),
 ]
 

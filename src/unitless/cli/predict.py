@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import count
-from typing import Self
 
 import polars as pl
 
@@ -92,7 +91,7 @@ class _Job:
         for original, typed in self._table.pairs(as_text=as_text):
             typed.columns = list(self.columns) or [""]
             chunk = as_table(typed)
-            chunk.start, chunk.locate = tally.rows, lambda row: _Place.of(self._table, row)
+            chunk.start, chunk.locate = tally.rows, self._table.locate
             results, sightings = self._predictor.predict(chunk)
             results = results.reshape(len(self._added), -1)
             position = chunk.schema.positions.get(self._target)
@@ -100,24 +99,6 @@ class _Job:
             added = zip(self._added, results, strict=True)
             original.columns = [self._renamed.get(name, name) for name in original.columns]
             yield original.hstack([pl.Series(*each, nan_to_null=True) for each in added])
-
-
-class _Place(str):
-    """A row's file and line, looked up only if it gets into a message.
-
-    The range guard notes a place in every batch, and each look-up reads the file.
-    """
-
-    table: Table
-
-    @classmethod
-    def of(cls, table: Table, row: int) -> Self:
-        place = cls(row)
-        place.table = table
-        return place
-
-    def __format__(self, _: str) -> str:
-        return self.table.locate(int(self))
 
 
 def _kinds(model: Model) -> dict[str, Kind]:

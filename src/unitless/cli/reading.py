@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TypeVar
 
 import polars as pl
@@ -15,8 +15,6 @@ from unitless.files import Kind, ReadOptions, Table, open_table
 from unitless.fitting.columns import REST
 from unitless.model.inputs import Inputs
 from unitless.spelling import Spelling
-from unitless.tables import table as core
-from unitless.tables.inputs import as_table
 from unitless.tables.source import Source
 from unitless.tables.stream import Stream
 from unitless.terms.features import named_like_id
@@ -78,26 +76,7 @@ def as_source(
         return pl.DataFrame([batch.get_column(name) for name in names])
 
     empty = only(table.schema.to_frame())
-    stream = Stream(lambda: map(only, table.batches()), empty, target, table.locate)
-    return stream if weight is None else _Weighted(stream)
-
-
-class _Weighted(Source):
-    """The last column of a stream as the weights of the others."""
-
-    def __init__(self, stream: Stream) -> None:
-        self._stream, whole = stream, stream.schema
-        self.schema = replace(whole, names=whole.names[:-1], kinds=whole.kinds[:-1])
-
-    def tables(self) -> Iterator[core.Table]:
-        last = len(self.schema.names)
-        for chunk in self._stream.tables():
-            values = chunk.values(last)
-            if not (values >= 0).all():
-                remedy = ", but a weight is a number of 0 or more. Correct the cell."
-                raise chunk.refuse(last, lambda each: ~(each >= 0), remedy)
-            weights = as_table(values[:, None], weights=values).weights
-            yield replace(chunk, schema=self.schema, cells=chunk.cells[:last], weights=weights)
+    return Stream(lambda: map(only, table.batches()), empty, target, weight, table.locate)
 
 
 def identifiers(table: Table, columns: Iterable[str]) -> list[str]:

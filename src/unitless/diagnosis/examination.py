@@ -17,6 +17,7 @@ from unitless.errors import DataError, counted, listing
 from unitless.kernels.compiler import Integers
 from unitless.scaling.by_rank import from_sorted_columns
 from unitless.summaries.skews import Skews
+from unitless.tables.columns import Columns
 from unitless.tables.inputs import as_source
 from unitless.tables.schema import NUMBERS, TARGET, Column, Schema, matrix_schema
 from unitless.tables.source import Source
@@ -117,7 +118,7 @@ class _Reader:
         notes = _Notes(chunk.rows, evidence, Skews.of(chunk.numbers(self.measured)), missing)
         cells = chunk.cells
         if len(self._usable) < len(chunk.schema.names):
-            cells = [chunk.column(j) for j in self._usable]
+            cells = Columns.of([chunk.column(j) for j in self._usable], chunk.rows)
         target = np.zeros(chunk.rows) if chunk.target is None else chunk.target
         return notes, replace(chunk, schema=self.surveyed, cells=cells, target=target)
 
@@ -129,7 +130,7 @@ def _without_infinity(chunk: Table, positions: set[int]) -> Table:
         cells: Any = chunk.column(position)
         return np.where(np.isinf(cells), np.nan, cells) if position in positions else cells
 
-    cells = [finite(j) for j in range(len(chunk.schema.names))]
+    cells = Columns.of([finite(j) for j in range(len(chunk.schema.names))], chunk.rows)
     return replace(chunk, cells=cells, target=finite(TARGET) if chunk.schema.target else None)
 
 

@@ -116,6 +116,8 @@ def classify(text: pl.Series, na: Sequence[str]) -> pl.DataFrame:
         .then(int(Fits.WHOLE))
         .when(is_fraction)
         .then(int(Fits.POINT | Fits.MARKED))
+        .when(cell.str.contains(r"^[A-Za-z_]+-?[0-9]"))  # a code, such as n123 or SKU-7
+        .then(0)
     )
     found = text.to_frame("text").with_columns(fits=plain.cast(pl.Int64), unit=pl.lit(""))
     others = text.filter(found["fits"].is_null()).unique()

@@ -73,6 +73,8 @@ def lay_out(
     else:
         kept = list(range(max(used) + 1)) if used else [0]
     part.has_header = header is not None
+    if header and len(kept) > 1 and not labels[0]:
+        labels[0] = "index"  # as pandas and R write their row numbers
     part.names = _distinct(part, [_tidy(labels[i], options) for i in kept])
     return Layout(header.last_line + 1 if header else first.line, width, kept)
 

@@ -49,13 +49,22 @@ class Survey:
         self._count(kinds)
         return self._plan(self._columns(kinds))
 
-    def lossless_readings(self) -> dict[str, list[Reading]]:
-        """For the columns of text that would lose nothing as values, as 007 or $12 would."""
+    def lossless_readings(self, known: Mapping[str, list[Reading]]) -> dict[str, list[Reading]]:
+        """For the columns of text that would lose nothing as values, as 007 or $12 would.
+
+        Those already `known` to be plain fractions need no census.
+        """
         if not any(part.holds_text for part in self._stack.parts):
             return {}
-        names = list(filter(self._stack.is_everywhere, self._stack.columns))
+        found = {
+            self._stack.find(name): readings
+            for name, readings in known.items()
+            if all(
+                how.kind == "number" and how.dtype.is_float() and not how.unit for how in readings
+            )
+        }
+        names = [n for n in self._stack.columns if self._stack.is_everywhere(n) and n not in found]
         self._count(names)
-        found = {}
         for column in self._columns(dict.fromkeys(names)):
             if not any(seen.unit or seen.fits & Fits.PADDED for seen in column.seen):
                 with suppress(DataError):  # then it stays text

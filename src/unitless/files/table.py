@@ -120,8 +120,8 @@ class Table:
 
         Without `as_text`, for Parquet output, text that loses nothing by it becomes values.
         """
-        self._readings()
-        retyped = {} if as_text else self._survey.lossless_readings()
+        known = self._readings()
+        retyped = {} if as_text else self._survey.lossless_readings(known)
         shared = self._shared_dtypes(retyped) if len(self._stack.parts) > 1 else None
         for index, rows, typed in self._converted(parse_natively=False):
             original = self._original(index, rows, retyped)

@@ -105,7 +105,7 @@ class Design:
         if len(tally) == 1 and self._spans_intercept:
             self.left_out.append(LeftOut(name, "constant", "it is constant"))
             return
-        named = [level for level in tally if level is not None]
+        named = sorted(level for level in tally if level is not None)
         if kind == "text" and not self.plan.is_declared(position):
             self.doubts += _doubts(name, named)
         ordered = sorted(named, key=float if all(map(_is_number, named)) else None)
@@ -145,7 +145,17 @@ def _is_number(text: str) -> bool:
 
 
 def _doubts(name: str, levels: list[str]) -> list[str]:
-    """Text that was probably meant as something other than levels."""
+    """Text that was probably not meant as the levels that it became."""
+    spellings: dict[str, str] = {}
+    for level in levels:
+        if (
+            len(level) > 1
+            and (twin := spellings.setdefault(level.strip().casefold(), level)) != level
+        ):
+            return [
+                f"Column {name!r} has both {twin!r} and {level!r}, which were taken as two levels. "
+                "Spell them alike, or confirm it in `categorical`."
+            ]
     words = [level for level in levels if not _is_number(level)]
     if len(levels) >= 5 and len(words) <= len(levels) / 5:
         looks = f"numbers but for {listing(words, 3)}" if words else "numbers"

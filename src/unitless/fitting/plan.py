@@ -23,7 +23,7 @@ from unitless.tables.source import Source
 from unitless.tables.table import Table
 
 WIDE = 1000  # above this many terms, descent does without the cross-products
-_ALWAYS_PRECISE = 12  # columns: so few that double-double sums cost little more than reading them
+_ALWAYS_PRECISE = 6  # columns: so few that double-double sums cost little more than reading them
 _SMALL_WORK = 2**24  # products
 
 

@@ -12,9 +12,11 @@ from unitless.kernels.double_double import (
 )
 from unitless.kernels.lanes import WIDTH
 from unitless.kernels.memory import load, store
+from unitless.kernels.threads import in_parallel
 
 # The rows of the limits that tell `eliminate` when a column is a combination of earlier ones.
 NOISE, ROUNDING, EXPLAINED = range(3)
+_PARALLEL_SIZE = 256
 _PANEL = 16  # rows updated together, so that each earlier row is fetched once for all of them
 
 
@@ -56,7 +58,6 @@ def times_vector(matrix: Floats, vector: Floats, product: Floats) -> None:
         product[0, i], product[1, i] = total
 
 
-@kernel
 def eliminate(sums: Floats, limits: Floats, kept: Flags, squares: Floats) -> None:
     """Regress each column on the kept ones before it, in place: an LDLᵀ that also inverts L.
 
@@ -64,24 +65,44 @@ def eliminate(sums: Floats, limits: Floats, kept: Flags, squares: Floats) -> Non
     sum of squares. A column is no longer kept if its residual is within the noise of our sums; or
     within the rounding of the columns that make it, and they explain nearly all of it.
     """
+    size = len(kept)
+    step = _PANEL if size < _PARALLEL_SIZE else 4 * _PANEL
+    for top in range(0, size, step):
+        bottom = min(top + step, size)
+
+        def catch_up(first: int, top: int = top, bottom: int = bottom) -> None:
+            _eliminate(sums, limits, kept, squares, 0, top, first, min(first + _PANEL, bottom))
+
+        if top:
+            list(in_parallel(catch_up, range(top, bottom, _PANEL)))
+        _eliminate(sums, limits, kept, squares, top, bottom, top, bottom)
+
+
+@kernel
+def _eliminate(
+    sums: Floats,
+    limits: Floats,
+    kept: Flags,
+    squares: Floats,
+    start: int,
+    stop: int,
+    top: int,
+    bottom: int,
+) -> None:
+    """Take the columns from `start` to `stop` out of the rows from `top` to `bottom`."""
     size = sums.shape[1]
-    for j in range(size):
-        for k in range(j):
+    for k in range(start, stop):
+        if k >= top:
+            squares[k] = sums[0, k, k]
+            kept[k] = kept[k] and _stands_out(sums, limits, k)
+        for j in range(top if top > k else k + 1, bottom):
             sums[0, j, k] = sums[1, j, k] = 0.0
-    for top in range(0, size, _PANEL):
-        bottom = top + _PANEL if top + _PANEL < size else size
-        for k in range(bottom):
-            if k >= top:
-                squares[k] = sums[0, k, k]
-                kept[k] = kept[k] and _stands_out(sums, limits, k)
-            if not kept[k]:
-                continue
-            for j in range(top if top > k else k + 1, bottom):
+            if kept[k]:
                 ratio = divide((-sums[0, k, j], -sums[1, k, j]), entry(sums, k, k))
                 _add_row(sums, j, k, ZERO, k, ratio)
-                add_to_entry(sums, j, k, ratio)
+                sums[0, j, k], sums[1, j, k] = ratio
                 _add_row(sums, j, k, j, size, ratio)
-    for j in range(size):
+    for j in range(size if stop == size else 0):
         for k in range(j, size):
             sums[0, j, k], sums[1, j, k] = 1.0 if k == j else 0.0, 0.0
 

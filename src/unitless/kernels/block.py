@@ -39,10 +39,19 @@ class Block:
 
     @classmethod
     def of_columns(cls, columns: Sequence[Array], rows: int) -> Self:
-        columns = [_readable(column) for column in columns]
-        if any(column.shape != (rows,) for column in columns):
+        return cls.in_place([_readable(column) for column in columns], rows)
+
+    @classmethod
+    def in_place(cls, columns: Sequence[Array | None], rows: int) -> Self:
+        """A column that is None, or would have to be converted, gets format 0: don't read it."""
+        layout = [
+            (0, 0, 0)
+            if each is None or each.dtype not in _FORMATS
+            else (each.ctypes.data, each.strides[0], _FORMATS[each.dtype])
+            for each in columns
+        ]
+        if any(each is not None and each.shape != (rows,) for each in columns):
             raise ValueError("kernels would read past the end of a column")
-        layout = [(each.ctypes.data, each.strides[0], _FORMATS[each.dtype]) for each in columns]
         return cls(np.array(layout, np.int64).reshape(-1, 3), rows, columns)
 
     @property

@@ -1,4 +1,4 @@
-"""Kernels that look each value up: between knots, in a bin, or in a fold."""
+"""Kernels that look each value up: between knots, or in a fold."""
 
 import numpy as np
 
@@ -32,19 +32,6 @@ def _interpolate(x: Floats, knots: Floats, values: Floats, left: Integers, out: 
             a, b = left[i], left[i] + np.uint64(1)
             share = lesser(1.0, greater(0.0, (these[i] - knots[a]) / (knots[b] - knots[a])))
             results[i] = values[b] if share == 1 else values[a] + share * (values[b] - values[a])
-
-
-@kernel
-def add_to_bins(x: Floats, weights: Floats, low: float, high: float, bins: Floats) -> None:
-    """Each equal bin of [low, high] gains Σw, Σw·d and Σw·d², d being x's place in it, 0 to 1."""
-    for i in range(len(x)):
-        w = weights[i] if len(weights) else 1.0
-        if w > 0 and not np.isnan(x[i]):
-            place = (x[i] - low) / (high - low) * len(bins)
-            k = int(lesser(greater(place, 0.0), len(bins) - 1))
-            bins[k, 0] += w
-            bins[k, 1] += w * (place - k)
-            bins[k, 2] += w * (place - k) * (place - k)
 
 
 @kernel

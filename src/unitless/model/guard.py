@@ -4,6 +4,8 @@ It speaks only when a value is out by more than chance or skew explains, because
 cries wolf gets switched off.
 """
 
+from collections.abc import Callable
+from functools import partial
 from math import inf, log10, sqrt
 from typing import NamedTuple
 
@@ -26,7 +28,7 @@ class Strays(NamedTuple):
 
     cells: int
     value: float  # the first
-    place: str
+    place: Callable[[], str]  # in a file, finding it takes a read
 
 
 def limits(feature: Numeric, rows: int) -> tuple[float, float]:
@@ -56,7 +58,7 @@ def find_strays(chunk: Table, position: int, feature: Numeric, rows: int) -> Str
     if not (count := int(stray.sum())):
         return None
     row = int(np.argmax(stray))
-    return Strays(count, float(values[row]), chunk.place(row))
+    return Strays(count, float(values[row]), partial(chunk.locate, chunk.start + row))
 
 
 def rows_to_collapse(feature: Numeric) -> float:
@@ -81,11 +83,8 @@ def describe(feature: Numeric, strays: Strays | None, rows: int, low: float, hig
     trained = f"it was {show(extent.low)} to {show(extent.high)} in training"
     if strays and strays.cells * 2 <= rows:  # the odd cell, not the whole column
         more = f" and {counted(strays.cells - 1, 'other')}" if strays.cells > 1 else ""
-        given, low, high = (
-            f"{show(strays.value)} in {strays.place}{more}",
-            strays.value,
-            strays.value,
-        )
+        given = f"{show(strays.value)} in {strays.place()}{more}"
+        low = high = strays.value
     else:
         given = show(low) if low == high else f"{show(low)} to {show(high)}"
     advice = "Check it" if feature.kind != "number" else _advice(extent, low, high)

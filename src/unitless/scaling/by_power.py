@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from unitless.errors import DataError
 from unitless.kernels.compiler import Floats
-from unitless.kernels.lookup import add_to_bins
+from unitless.kernels.power import add_to_bins, likelihood_slope
 from unitless.scaling.study import Finding, Subject
 from unitless.scaling.warps import BoxCox, YeoJohnson
 from unitless.summaries.moments import Stats
@@ -90,21 +90,11 @@ def _best_power(t: Floats, shares: Floats, span: Sequence[float]) -> float:
 
     below, above = -span[0], span[1]
     reach = max(above, below)
-    size, sign = abs(t) / reach, np.sign(t)  # in this unit nothing under- or overflows
-    mean_t = (shares * t).sum() / reach
+    scaled = t / reach  # in this unit nothing under- or overflows
+    work = np.empty((2, len(t)))
 
     def slope(scaled_power: float) -> float:
-        u = np.where(t >= 0, scaled_power, 2 * reach - scaled_power) * size
-        tiny = abs(u) < 1e-3
-        v = np.where(tiny, 1.0, u)
-        grown = np.expm1(v)
-        # ψ = t·(eᵘ − 1)/u and its derivative in λ, by their series where u is near 0
-        psi = sign * size * np.where(tiny, 1 + u * (1 / 2 + u * (1 / 6 + u / 24)), grown / v)
-        series = 1 / 2 + u * (1 / 3 + u * (1 / 8 + u / 30))
-        change = size * size * np.where(tiny, series, (v * grown + v - grown) / (v * v))
-        psi, change = psi / abs(psi).max(), change / abs(psi).max()
-        psi -= (shares * psi).sum()
-        return float(mean_t - (shares * psi * change).sum() / (shares * psi * psi).sum())
+        return likelihood_slope(scaled, shares, scaled_power, 2 * reach - scaled_power, work)
 
     least, most = -_FLATTEST / above, min(1 + _FLATTEST / above, 690 / above)
     if below > 0:

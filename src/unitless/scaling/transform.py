@@ -36,7 +36,7 @@ class Transform:
 
     def matrix(self, table: Table, positions: Sequence[int]) -> Array:
         """The results as one array, laid out as the input is where that is faster."""
-        single = all(table.schema.kinds[j] == "float32" for j in positions)
+        single = {table.schema.kinds[j] for j in positions or [0]} == {"float32"}
         row_major = self._alike and table.is_row_major(positions)
         shape, dtype = (table.rows, len(positions)), np.float32 if single else np.float64
         out = np.empty(shape, dtype, "C" if row_major else "F")

@@ -91,9 +91,11 @@ class YeoJohnson(_Warp, frozen=True):
     side: Literal[1, -1]
 
     def logarithms(self, x: Any, math: Any = NUMPY) -> tuple[Any, Any]:
-        above = math.maximum(x if self.side > 0 else -x, 0.0)
-        below = math.maximum(-x if self.side > 0 else x, 0.0)
-        return math.log1p((above - self.pivot) / (1 + self.pivot)), math.log1p(below)
+        above, below = x if self.side > 0 else -x, 0.0
+        if math is not NUMPY or (above < 0).any():  # most columns need only half the work
+            below = math.log1p(math.maximum(-x if self.side > 0 else x, 0.0))
+            above = math.maximum(above, 0.0)
+        return math.log1p((above - self.pivot) / (1 + self.pivot)), below
 
     def apply(self, x: Any, math: Any = NUMPY) -> Any:
         above, below = self.logarithms(x, math)

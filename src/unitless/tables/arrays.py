@@ -8,6 +8,7 @@ import numpy as np
 from unitless.errors import CellTypeError, DataError
 from unitless.kernels.block import Array
 from unitless.tables.cells import EXACT_INTEGERS, number_kind, read_cells
+from unitless.tables.columns import Columns
 from unitless.tables.schema import Schema, matrix_schema
 from unitless.tables.table import Table
 
@@ -54,4 +55,5 @@ def array_table(data: Any) -> Table:
 
 def _column_table(names: tuple[str, ...], columns: list[Array], named: bool) -> Table:
     kinds, cells = zip(*map(read_cells, columns, names), strict=True)
-    return Table(Schema(names, kinds, named), len(columns[0]), cells)
+    rows = len(columns[0])
+    return Table(Schema(names, kinds, named), rows, Columns.of(cells, rows))

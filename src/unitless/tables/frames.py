@@ -11,6 +11,7 @@ import numpy as np
 from unitless.errors import DataError, listing
 from unitless.kernels.block import Array
 from unitless.tables.cells import number_kind
+from unitless.tables.columns import Columns
 from unitless.tables.schema import Schema
 from unitless.tables.series import read_column
 from unitless.tables.table import Table
@@ -59,7 +60,8 @@ class Frame:
             for key, name in zip(self._keys, names, strict=True)
         ]
         kinds, cells = zip(*columns, strict=True)
-        return Table(Schema(names, kinds, named=True), len(self._wrapped), cells)
+        rows = len(self._wrapped)
+        return Table(Schema(names, kinds, named=True), rows, Columns.of(cells, rows))
 
     def renamed(self, names: Sequence[str]) -> "Frame":
         return Frame(self._wrapped.rename(dict(zip(self._keys, names, strict=True))).to_native())

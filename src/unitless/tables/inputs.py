@@ -48,7 +48,7 @@ def as_table(
         column, table.target = read_vector(y, "y", table.rows)
         table.schema = table.schema.with_target(column)
     if weights is not None:
-        table.weights = _read_weights(weights, table.rows)
+        table.weights = read_weights(weights, table)
     return table
 
 
@@ -79,14 +79,15 @@ def read_vector(data: Any, what: str, rows: int) -> tuple[Column, Array]:
     return Column(name, kind), cells
 
 
-def _read_weights(data: Any, rows: int) -> Floats:
+def read_weights(data: Any, table: Table) -> Floats:
     if isinstance(data, int | float):
-        data = np.full(rows, data)
-    weights = np.require(read_vector(data, "sample_weight", rows)[1], np.float64, ["C", "W"])
-    largest = weights.max(initial=0)
-    if not (weights.min(initial=0) >= 0 and largest <= _WEIGHT_LIMIT):
+        data = np.full(table.rows, data)
+    column, values = read_vector(data, "sample_weight", table.rows)
+    weights = np.require(values, np.float64, ["C", "W"])
+    if not (weights.min(initial=0) >= 0 and weights.max(initial=0) <= _WEIGHT_LIMIT):
         row = int(np.argmin((weights >= 0) & (weights <= _WEIGHT_LIMIT)))
         raise DataError(
-            f"sample_weight has {weights[row]:g} in row {row}. Give weights from 0 to 1e100."
+            f"Column {column.name!r} has {weights[row]:g} in {table.place(row)}, but a weight is a "
+            "number from 0 to 1e100. Correct the cell."
         )
     return weights

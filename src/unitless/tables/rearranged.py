@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from unitless.errors import DataError
+from unitless.tables.columns import Columns
 from unitless.tables.schema import NUMBERS, Schema
 from unitless.tables.source import Source, Summary
 from unitless.tables.table import Table
@@ -53,7 +54,7 @@ class _View:
                     f"Column {name!r} was {kind} in the first batch. Convert it to that."
                 )
         if not (isinstance(cells, np.ndarray) and positions == list(range(cells.shape[1]))):
-            cells = [chunk.column(j) for j in positions]
+            cells = Columns.of([chunk.column(j) for j in positions], chunk.rows)
         return replace(
             chunk,
             schema=self._schema,

@@ -21,6 +21,8 @@ def read_series(native: Any, unnamed: str) -> tuple[str, Kind, Cells | None]:
 
 
 def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]:
+    if series.name and str(series.name).startswith(("^", "*")):  # Polars takes these for patterns
+        series = series.alias("cells")
     dtype, native = series.dtype, series.to_native()
     if dtype.is_numeric() or dtype == nw.Boolean:
         kind: Kind = "boolean" if dtype == nw.Boolean else "integer"

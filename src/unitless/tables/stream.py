@@ -3,22 +3,24 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from unitless.tables.inputs import as_table
+from unitless.tables.inputs import as_table, read_weights
 from unitless.tables.source import Source
 from unitless.tables.table import Table, row_number
 
 
 class Stream(Source):
-    """`empty` is a Polars frame with the columns of all the others; one of them may be `target`."""
+    """`empty` is a Polars frame with the columns of all the others, `target` and `weight` too."""
 
     def __init__(
         self,
         frames: Callable[[], Iterable[Any]],
         empty: Any,
         target: str | None = None,
+        weight: str | None = None,
         locate: Callable[[int], str] = row_number,
     ) -> None:
-        self._frames, self._empty, self._target, self._locate = frames, empty, target, locate
+        self._frames, self._empty, self._locate = frames, empty, locate
+        self._target, self._weight = target, weight
         self.schema = self._table(empty).schema
 
     def tables(self) -> Iterator[Table]:
@@ -31,10 +33,10 @@ class Stream(Source):
             yield self._table(self._empty)
 
     def _table(self, frame: Any, start: int = 0) -> Table:
-        if self._target is None:
-            table = as_table(frame)
-        else:
-            features = [column for column in frame.iter_columns() if column.name != self._target]
-            table = as_table(type(frame)(features), frame.get_column(self._target))
+        columns = {column.name: column for column in frame.iter_columns()}
+        target, weights = columns.pop(self._target, None), columns.pop(self._weight, None)
+        table = as_table(type(frame)(list(columns.values())), target)
         table.start, table.locate = start, self._locate
+        if weights is not None:
+            table.weights = read_weights(weights, table)
         return table

@@ -10,6 +10,7 @@ from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Flags, Floats
 from unitless.kernels.threads import in_parallel, merge_in_tree
 from unitless.tables.cells import EXACT_INTEGERS, Cells, Labels
+from unitless.tables.columns import Columns
 from unitless.tables.schema import TARGET, Schema
 from unitless.tables.source import Source, Summary
 
@@ -26,7 +27,7 @@ def row_number(position: int) -> str:
 class Table(Source):
     schema: Schema
     rows: int
-    cells: Array | Sequence[Cells | None]  # a numeric matrix, or columns; None if not needed
+    cells: Array | Columns  # a numeric matrix, or columns of any kind
     target: Array | None = None
     weights: Floats | None = None
     start: int = 0  # the position of the first row in the whole source
@@ -47,6 +48,7 @@ class Table(Source):
         if self.rows <= step:
             merged = summarise(self)
         else:
+            step = -(-self.rows // (2 * -(-self.rows // (2 * step))))  # an even number, all alike
             starts = range(0, self.rows, step)
             summaries = in_parallel(lambda row: summarise(self.slice(row, row + step)), starts)
             merged = merge_in_tree(merge, summaries)
@@ -57,9 +59,7 @@ class Table(Source):
         return Table(
             self.schema,
             min(stop, self.rows) - start,
-            self.cells[rows]
-            if isinstance(self.cells, np.ndarray)
-            else [None if column is None else column[rows] for column in self.cells],
+            self.cells[rows],
             None if self.target is None else self.target[rows],
             None if self.weights is None else self.weights[rows],
             self.start + start,
@@ -84,7 +84,7 @@ class Table(Source):
         elif isinstance(self.cells, np.ndarray):
             column = self.cells[:, position]
         else:
-            column = self.cells[position]
+            column = self.cells.column(position)
         assert column is not None
         return column
 
@@ -103,14 +103,18 @@ class Table(Source):
 
     def numbers(self, positions: Sequence[int]) -> Block:
         """Numeric columns, in place where their dtype allows. The target may come last."""
-        if not isinstance(self.cells, np.ndarray) or len(positions) < 2:
+        with_target = len(positions) > 0 and positions[-1] == TARGET
+        features, block = positions[:-1] if with_target else positions, None
+        if isinstance(self.cells, Columns):
+            block = self.cells.in_place(features)
+        elif len(features) > 1:  # for one, converting the whole matrix would be a waste
+            block = Block.of_matrix(self.cells)
+            block = block if features == range(block.width) else block.select(features)
+        if block is None:
             return Block.of_columns([self.values(position) for position in positions], self.rows)
-        block = Block.of_matrix(self.cells)
-        if positions == range(block.width):
-            return block
-        if positions[-1] == TARGET:
-            block = block.beside(Block.of_columns([self.values(TARGET)], self.rows))
-        return block.select(positions)
+        if with_target:
+            return block.beside(Block.of_columns([self.values(TARGET)], self.rows))
+        return block
 
     def is_row_major(self, positions: Sequence[int]) -> bool:
         if len(positions) < 2:

@@ -1,0 +1,37 @@
+"""A frame's columns, cut into chunks at a cost that doesn't grow with their number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unitless.kernels.block import FORMAT, Block
+from unitless.tables.cells import Cells
+
+
+@dataclass(slots=True)
+class Columns:
+    whole: Sequence[Cells | None]  # None for one that isn't needed
+    block: Block  # of the whole, with format 0 for a column that kernels can't read in place
+    rows: slice
+
+    @classmethod
+    def of(cls, columns: Sequence[Cells | None], rows: int) -> "Columns":
+        arrays = [each if isinstance(each, np.ndarray) else None for each in columns]
+        return cls(columns, Block.in_place(arrays, rows), slice(0, rows))
+
+    def __getitem__(self, rows: slice) -> "Columns":
+        start, stop = self.rows.start, self.rows.stop
+        return Columns(
+            self.whole, self.block, slice(start + rows.start, min(start + rows.stop, stop))
+        )
+
+    def column(self, position: int) -> Cells | None:
+        column = self.whole[position]
+        return None if column is None else column[self.rows]
+
+    def in_place(self, positions: Sequence[int]) -> Block | None:
+        block = self.block.select(positions)
+        return (
+            block.slice(self.rows.start, self.rows.stop) if block.layout[:, FORMAT].all() else None
+        )
