@@ -49,11 +49,12 @@ def _rescale(
     while first < len(source):
         length = min(run_length(source, first), run_length(target, first))
         fused = min(rows_per_line(source, first, length), rows_per_line(target, first, length))
-        for row in range(len(parameters)):
-            for k in range(min(fused, rows) * length + WIDTH):
-                tiled[row, k] = parameters[row, first + k % length]
         for k in range(min(fused, rows) * length + WIDTH):
-            tiled[_RECIPROCAL, k] = 1 / tiled[SCALE, k]
+            for row in range(_RECIPROCAL):
+                tiled[row, k] = parameters[row, first + k] if k < length else tiled[row, k - length]
+            tiled[_RECIPROCAL, k] = (
+                1 / tiled[SCALE, k] if k < length else tiled[_RECIPROCAL, k - length]
+            )
         source_format, target_format = source[first, FORMAT], target[first, FORMAT]
         for i in range(0, rows, fused):
             origin = source[first, ADDRESS] + i * source[first, STRIDE]
@@ -61,6 +62,7 @@ def _rescale(
             line = min(fused, rows - i) * length
             for k in range(0, line, WIDTH):
                 prefetch(origin + k * abs(source_format) + 4096)
+                prefetch(destination + k * target_format + 2048)
                 x = read(origin + k * abs(source_format), source_format, line - k)
                 low, high = lesser(x, low), greater(x, high)
                 center, scale = load(tiled, CENTER * pitch + k), load(tiled, SCALE * pitch + k)

@@ -16,7 +16,7 @@ Array = NDArray[Any]
 ADDRESS, STRIDE, FORMAT = range(3)
 EVERY_ROW: Integers = np.empty(0, np.int64)
 
-_FORMATS = {np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64}
+FORMATS = {np.dtype(np.float64): FLOAT64, np.dtype(np.float32): FLOAT32, np.dtype(np.int64): INT64}
 _BAND = 512  # rows copied cell by cell from one column before the next, while they are cached
 _NARROW = 64  # rows of fewer cells than this are handled several at a time
 
@@ -34,7 +34,7 @@ class Block:
         matrix = _readable(matrix)
         layout = np.empty((matrix.shape[1], 3), np.int64)
         row_step, column_step = matrix.strides
-        _lay_out(layout, matrix.ctypes.data, row_step, column_step, _FORMATS[matrix.dtype])
+        _lay_out(layout, matrix.ctypes.data, row_step, column_step, FORMATS[matrix.dtype])
         return cls(layout, len(matrix), matrix)
 
     @classmethod
@@ -46,8 +46,8 @@ class Block:
         """A column that is None, or would have to be converted, gets format 0: don't read it."""
         layout = [
             (0, 0, 0)
-            if each is None or each.dtype not in _FORMATS
-            else (each.ctypes.data, each.strides[0], _FORMATS[each.dtype])
+            if each is None or each.dtype not in FORMATS
+            else (each.ctypes.data, each.strides[0], FORMATS[each.dtype])
             for each in columns
         ]
         if any(each is not None and each.shape != (rows,) for each in columns):
@@ -97,7 +97,7 @@ def aligned(rows: int, pitch: int) -> Floats:
 
 
 def _readable(array: Array) -> Array:
-    return array if array.dtype in _FORMATS else array.astype(np.float64)
+    return array if array.dtype in FORMATS else array.astype(np.float64)
 
 
 @kernel
@@ -130,7 +130,7 @@ def run_length(layout: Integers, first: int) -> int:
 def rows_per_line(layout: Integers, first: int, length: int) -> int:
     """How many rows of a run to treat as one line, so that narrow tables fill the lanes."""
     gapless = layout[first, STRIDE] == length * abs(layout[first, FORMAT])
-    return WIDTH * ((WIDTH + length - 1) // length) if gapless and length < _NARROW else 1
+    return WIDTH * ((3 + length) // length) if gapless and length < _NARROW else 1
 
 
 def longest_line(width: int) -> int:

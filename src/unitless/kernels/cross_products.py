@@ -11,7 +11,7 @@ import numpy as np
 from unitless.kernels.block import EVERY_ROW, STRIDE, Block, aligned, load_tile, plan_prefetch
 from unitless.kernels.compiler import Floats, Integers, inlined, kernel
 from unitless.kernels.double_double import add, add_to_entry, multiply
-from unitless.kernels.gram import add_tile, patch_entry
+from unitless.kernels.gram import CACHED_COLUMNS, add_tile, patch_entry
 from unitless.kernels.lanes import (
     WIDTH,
     fma,
@@ -55,7 +55,8 @@ def sum_products(
     count = len(rows.picked) or block.rows
     columns = (width + 4) // 4 * 4
     # An odd number of cache lines wide, so that the columns don't compete for the same ones.
-    tile = aligned(columns, (-(-min(count, 512 if columns <= 8 else 256) // WIDTH) | 1) * WIDTH)
+    height = min(count, 256 if 8 < columns <= CACHED_COLUMNS else 512)
+    tile = aligned(columns, (-(-height // WIDTH) | 1) * WIDTH)
     shares = np.empty((block.width, 2), np.int64)
     patches = np.zeros((2, columns // 2, columns // 4, WIDTH))
     indicators = rows.levels + width

@@ -12,15 +12,17 @@ from unitless.kernels.lanes import WIDTH, Lanes, fma, splat, unzip
 from unitless.kernels.memory import load, store
 
 Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
-_PANEL = 12  # columns that stay in the first-level cache while the others pass by
+CACHED_COLUMNS = 400  # a tile of more overflows the second-level cache
 
 
 @inlined
 def add_tile(tile: Floats, rows: int, norms: Floats, precise: bool, patches: Floats) -> None:
     """Add the upper triangle of tile·tileᵀ. The tile has a multiple of four columns."""
     columns = len(tile)
-    for panel in range(0, columns, _PANEL):
-        end = panel + _PANEL if panel + _PANEL < columns else columns
+    # A panel stays in the first-level cache, or else the second, while the other columns pass by.
+    width = 12 if columns <= CACHED_COLUMNS else 128
+    for panel in range(0, columns, width):
+        end = panel + width if panel + width < columns else columns
         for i in range(0, end, 4):
             for j in range(panel if panel > i else i, end, 4):
                 if not precise:

@@ -47,8 +47,9 @@ def _power_sums(layout: Integers, rows: int, weights: int, state: Floats, result
         for j in range(first, first + length):
             if np.isnan(result[SHIFT, j]):
                 result[SHIFT, j] = _early_mean(layout, j, rows)
+        j = first + length - 1
         for k in range(line + WIDTH):
-            j = first + k % length
+            j = j + 1 if j + 1 < first + length else first
             state[SHIFT, k], state[UNIT, k] = result[SHIFT, j], result[UNIT, j]
             state[LOW, k], state[HIGH, k] = np.inf, -np.inf
             for row in range(WEIGHT, len(state)):
@@ -78,6 +79,7 @@ def _sweep(
 ) -> None:
     """Add a run to the state. It has `cells` cells in lines of `line`, `step` bytes apart."""
     pitch, lines = state.shape[1], (cells + line - 1) // line
+    ahead = _LINES * step if _LINES * step > 8192 else 8192
     for top in range(0, lines, _LINES):
         for k in range(0, line, WIDTH):
             shift, unit = load(state, SHIFT * pitch + k), load(state, UNIT * pitch + k)
@@ -86,7 +88,7 @@ def _sweep(
             for i in range(top, top + _LINES if top + _LINES < lines else lines):
                 at, left = address + i * step + k * abs(format), cells - i * line - k
                 left = left if left < line - k else line - k
-                prefetch(at + _LINES * step)
+                prefetch(at + ahead)
                 x, w = read(at, format, left), splat(1.0)
                 if weights:
                     w = read(weights + (i * line + k) * FLOAT64, FLOAT64, left)

@@ -7,6 +7,7 @@ import numpy as np
 
 from unitless.errors import OptionError
 from unitless.kernels.compiler import Floats
+from unitless.kernels.leverage import squared_lengths
 from unitless.model.regression import Model
 
 
@@ -89,7 +90,7 @@ class Statistics:
         """The standard error of a new observation at each row of (term − origin) / size."""
         model = self._model
         assert model.inference
-        whitened = standardised @ model.inference.whitening.matrix.T
-        leverage = model.options.fit_intercept + np.einsum("ij,ij->i", whitened, whitened)
+        distances = squared_lengths(model.inference.whitening.matrix, standardised)
+        leverage = model.options.fit_intercept + distances
         errors: Floats = self.residual_error * np.sqrt(1 + leverage / model.rows.weight)
         return errors

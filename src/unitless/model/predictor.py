@@ -27,7 +27,7 @@ from unitless.tables.table import Table
 from unitless.terms.reader import UNSEEN, Cells
 
 Warn = Callable[[str, type[Warning]], None]
-_INTERVAL_CELLS = 2**18  # of terms written out at a time
+_INTERVAL_CELLS = 2**17  # of terms written out at a time
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Predictor:
             linear = part if intervals is None else part[0]
             sightings = self._look(chunk, positions, cells, linear)
             if intervals:
-                self._bound(cells, *intervals, part)
+                self._bound(cells, *intervals, part, fill=not sightings.ordinary)
             if warp := self.model.target.warp:
                 linear += self.model.log_smearing
                 with np.errstate(over="ignore"):
@@ -198,7 +198,9 @@ class Predictor:
         if self.model.options.missing == "error":
             raise chunk.refuse_missing(position)
 
-    def _bound(self, cells: Cells, statistics: Statistics, t: float, out: Floats) -> None:
+    def _bound(
+        self, cells: Cells, statistics: Statistics, t: float, out: Floats, fill: bool
+    ) -> None:
         width = int(self._reader.used.sum())
         step = max(_INTERVAL_CELLS // max(width, 1), 256)
         for start in range(0, cells.numbers.rows, step):
@@ -207,6 +209,6 @@ class Predictor:
                 cells.numbers.slice(start, rows.stop), [each[rows] for each in cells.levels]
             )
             standardised = np.empty((some.numbers.rows, width))
-            self._reader.write(some, statistics.origins, statistics.sizes, standardised, fill=True)
+            self._reader.write(some, statistics.origins, statistics.sizes, standardised, fill)
             reach = t * statistics.prediction_errors(standardised)
             out[1, rows], out[2, rows] = out[0, rows] - reach, out[0, rows] + reach

@@ -9,14 +9,16 @@ import numpy as np
 from unitless.kernels.affine import UNCHANGED, extremes, rescale
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
+from unitless.kernels.threads import in_parallel
 from unitless.scaling.methods import METHODS
 from unitless.scaling.scale import Scale
 from unitless.scaling.warping import LARGEST, Warping, require_image
 from unitless.scaling.warps import Elementary, Warp
 from unitless.tables.table import Table
 
-_CACHED_CELLS = 2**18  # NumPy's functions run on pieces that stay in the cache
-_FEWEST_ROWS = 2**13  # of a piece whose columns each take calls of their own
+_CACHED_CELLS = 2**17  # NumPy's functions run on pieces that stay in the cache
+_GROUPS = 16  # of columns, to share out among threads
+_FEWEST_ROWS = 2**14  # of a piece whose columns each take calls of their own
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _LARGEST_LOG = 709  # of a float64
 
@@ -43,7 +45,9 @@ class Transform:
         warp, cells = self._warps[0] if self._alike and positions else None, table.cells
         whole = isinstance(cells, np.ndarray) and list(positions) == list(range(cells.shape[1]))
         if isinstance(warp, Elementary) and whole and _is_plain(cells):
-            self._in_pieces(table, lambda piece, rows: self._call(warp, piece, out[rows]))
+            self._in_pieces(
+                table, lambda piece, rows: self._call(warp, piece, out[rows]), cached=False
+            )
         else:
             self._fill(table, positions, Block.of_matrix(out))
         return out
@@ -69,8 +73,27 @@ class Transform:
         def fill(piece: Table, rows: slice) -> None:
             step(piece, positions, out.slice(rows.start, rows.stop))
 
-        if positions:
+        if step == self._straight and not out.is_row_major() and len(positions) >= _GROUPS:
+            self._by_columns(table, positions, out)
+        elif positions:
             self._in_pieces(table, fill, cached=step == self._staged)
+
+    def _by_columns(self, table: Table, positions: Sequence[int], out: Block) -> None:
+        """Threads that split a column-major result by rows would fight over each new page."""
+        groups = _GROUPS if table.rows * len(positions) > _CACHED_CELLS else 1
+        edges = [len(positions) * k // groups for k in range(groups + 1)]
+
+        def fill(k: int) -> tuple[float, float]:
+            some = range(edges[k], edges[k + 1])
+            source, parameters = (
+                table.numbers([positions[j] for j in some]),
+                self._parameters[:, some],
+            )
+            return rescale(source, out.select(some), parameters.copy(), inverse=self._inverse)
+
+        lows, highs = zip(*in_parallel(fill, range(groups)), strict=True)
+        self._check(table, positions, min(lows), max(highs))
+        self._check_size(table, positions, min(lows), max(highs))
 
     def _in_pieces(
         self, table: Table, work: Callable[[Table, slice], None], cached: bool = True
@@ -116,27 +139,22 @@ class Transform:
 
     def _call(self, warp: Elementary, piece: Table, out: Floats) -> None:
         """NumPy's function straight from a matrix into the result, in half the time of staging."""
-        values, positions = np.asarray(piece.cells), range(out.shape[1])
+        matrix, positions = np.asarray(piece.cells), range(out.shape[1])
+        low, high, step = np.inf, -np.inf, max(_CACHED_CELLS // len(positions), 64)
         with np.errstate(all="ignore"):
-            if self._inverse:
-                if self._moves:
-                    rescale(
-                        Block.of_matrix(values),
-                        Block.of_matrix(out),
-                        self._parameters,
-                        inverse=True,
-                    )
-                    values = out
-                size = max(map(abs, extremes(values)))
-                warp.inverse(values, out=out)
-                if size > min(warp.reach, _LARGEST_LOG):
-                    self._check(piece, positions, -np.inf, np.inf)
-                    self._require_images(piece, positions)
-            else:
-                warp.function(values, out=out)
-                self._check(piece, positions, *extremes(values))
-                if self._moves:
-                    rescale(Block.of_matrix(out), Block.of_matrix(out), self._parameters)
+            for start in range(0, len(out), step):
+                x, z = matrix[start : start + step], out[start : start + step]
+                if self._inverse and self._moves:
+                    rescale(Block.of_matrix(x), Block.of_matrix(z), self._parameters, inverse=True)
+                    x = z
+                ends = extremes(x)
+                low, high = min(low, ends[0]), max(high, ends[1])
+                (warp.inverse if self._inverse else warp.function)(x, out=z)
+                if self._moves and not self._inverse:
+                    rescale(Block.of_matrix(z), Block.of_matrix(z), self._parameters)
+        self._check(piece, positions, low, high)
+        if self._inverse and max(-low, high) > min(warp.reach, _LARGEST_LOG):
+            self._require_images(piece, positions)
 
     def _through(self, warp: Warp | None, values: Floats) -> Floats:
         if warp is None:

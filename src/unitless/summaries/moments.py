@@ -40,7 +40,10 @@ def safe_unit(size: float) -> float:
 
 
 def safe_units(low: Floats, high: Floats) -> Floats:
-    return np.array(list(map(safe_unit, np.maximum(-low, high).tolist())))
+    sizes = np.maximum(-low, high)
+    if sizes.min(initial=1) > 2.0**-_SAFE_EXPONENT and sizes.max(initial=1) < 2.0**_SAFE_EXPONENT:
+        return np.ones(len(sizes))
+    return np.array(list(map(safe_unit, sizes.tolist())))
 
 
 @dataclass(frozen=True)

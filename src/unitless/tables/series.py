@@ -9,6 +9,8 @@ from unitless.errors import CellTypeError, ColumnWarning, DataError, warn
 from unitless.tables.cells import MICROSECONDS_A_DAY, Cells, Labels, number_kind, read_cells
 from unitless.tables.schema import NUMBERS, Kind
 
+_PLAIN: dict[type, Kind] = {nw.Float64: "float64", nw.Float32: "float32", nw.Int64: "integer"}
+
 
 def is_series(data: Any) -> bool:
     return bool(nw.dependencies.is_into_series(data))
@@ -24,10 +26,11 @@ def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]
     if series.name and str(series.name).startswith(("^", "*")):  # Polars takes these for patterns
         series = series.alias("cells")
     dtype, native = series.dtype, series.to_native()
+    if kind := _PLAIN.get(type(dtype)):  # comparing dtypes takes longer than reading the column
+        return kind, series.to_numpy()
     if dtype.is_numeric() or dtype == nw.Boolean:
-        kind: Kind = "boolean" if dtype == nw.Boolean else "integer"
-        if not dtype.is_integer() and kind == "integer":
-            kind = "float32" if dtype == nw.Float32 else "float64"
+        kind = "boolean" if dtype == nw.Boolean else "integer" if dtype.is_integer() else "float64"
+        kind = "float32" if str(dtype) == "Float16" else kind
         awkward = dtype in (nw.Decimal, nw.Int128, nw.UInt128)
         if awkward or (kind not in NUMBERS and series.null_count()):
             series = series.cast(nw.Float64)

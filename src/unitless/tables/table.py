@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unitless.errors import DataError
-from unitless.kernels.block import Array, Block
+from unitless.kernels.block import FORMATS, Array, Block
 from unitless.kernels.compiler import Flags, Floats
 from unitless.kernels.threads import in_parallel, merge_in_tree
 from unitless.tables.cells import EXACT_INTEGERS, Cells, Labels
@@ -17,6 +17,7 @@ from unitless.tables.source import Source, Summary
 # A chunk is a sixteenth of the table, within these numbers of cells: enough work to hide Python's
 # share, and little enough that converting one takes no memory to speak of.
 _FEWEST_CELLS, _MOST_CELLS = 2**17, 2**22
+_FEWEST_ROWS = 2**14  # of a wide table, where each chunk costs calls for each column, and a merge
 
 
 def row_number(position: int) -> str:
@@ -44,7 +45,7 @@ class Table(Source):
     ) -> Summary:
         width = len(self.schema.names) or 1
         cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
-        step = max(cells // width, 16 * min(width, 512))  # merging takes width² steps
+        step = max(cells // width, min(64 * width, _FEWEST_ROWS))
         if self.rows <= step:
             merged = summarise(self)
         else:
@@ -107,9 +108,12 @@ class Table(Source):
         features, block = positions[:-1] if with_target else positions, None
         if isinstance(self.cells, Columns):
             block = self.cells.in_place(features)
-        elif len(features) > 1:  # for one, converting the whole matrix would be a waste
-            block = Block.of_matrix(self.cells)
-            block = block if features == range(block.width) else block.select(features)
+        else:
+            if self.cells.dtype not in FORMATS and len(features) < self.cells.shape[1]:
+                block = Block.of_matrix(self.cells[:, features])
+            else:
+                block = Block.of_matrix(self.cells)
+                block = block if features == range(block.width) else block.select(features)
         if block is None:
             return Block.of_columns([self.values(position) for position in positions], self.rows)
         if with_target:
