@@ -11,6 +11,7 @@ from unitless.model.scaling import Scaling
 from unitless.tables.arrays import array_table, as_array
 from unitless.tables.cells import EXACT_INTEGERS
 from unitless.tables.frames import Frame, is_frame
+from unitless.tables.inputs import PLAIN
 from unitless.tables.schema import Schema
 from unitless.tables.series import is_series
 
@@ -25,7 +26,7 @@ def scaled(
     columns: Sequence[str | int] | None = None,
 ) -> Any:
     """`exactly` asks for the fitted columns and no others, and `rename` for their fitted names."""
-    if not isinstance(X, np.ndarray | list | tuple):
+    if not isinstance(X, PLAIN):
         if is_frame(X):
             return _scaled_frame(scaling, X, inverse, exactly, rename)
         if inverse and is_series(X):

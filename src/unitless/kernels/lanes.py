@@ -99,11 +99,6 @@ def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @_defined_by
-def magnitude(builder: Any, a: Any) -> Any:
-    return _math(builder, "fabs", a)
-
-
-@_defined_by
 def root(builder: Any, a: Any) -> Any:
     return _math(builder, "sqrt", a)
 
@@ -130,12 +125,6 @@ def if_present(builder: Any, x: Any, then: Any, otherwise: Any) -> Any:
 def splat(_: Any, value: Any) -> Any:
     """Lanes that all hold `value`."""
     return lanes_type(types.float64), lambda _, builder, __, values: repeated(builder, values[0])
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def lane(_: Any, lanes: Any, index: Any) -> Any:
-    signature = types.float64(lanes_type, types.int64)
-    return signature, lambda _, builder, __, values: builder.extract_element(*values)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

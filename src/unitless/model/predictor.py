@@ -20,7 +20,7 @@ from unitless.kernels.linear import CEILING, FLOOR, HIGH, LOW, MISSING
 from unitless.model import guard
 from unitless.model.inference import Statistics
 from unitless.model.regression import Model
-from unitless.scaling.warping import require_image
+from unitless.scaling.screen import require_image
 from unitless.tables.inputs import as_table
 from unitless.tables.schema import Schema
 from unitless.tables.table import Table

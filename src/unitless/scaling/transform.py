@@ -10,16 +10,14 @@ from unitless.kernels.affine import UNCHANGED, extremes, rescale
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
 from unitless.kernels.threads import in_parallel
-from unitless.scaling.methods import METHODS
 from unitless.scaling.scale import Scale
-from unitless.scaling.warping import LARGEST, Warping, require_image
+from unitless.scaling.screen import Screen
 from unitless.scaling.warps import Elementary, Warp
 from unitless.tables.table import Table
 
 _CACHED_CELLS = 2**17  # NumPy's functions run on pieces that stay in the cache
 _GROUPS = 16  # of columns, to share out among threads
 _FEWEST_ROWS = 2**14  # of a piece whose columns each take calls of their own
-_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _LARGEST_LOG = 709  # of a float64
 
 
@@ -30,11 +28,7 @@ class Transform:
         self._warps = [scale.warp for scale in scales]
         self._alike = all(warp == self._warps[0] for warp in self._warps)
         self._moves = any(scale.parameters != UNCHANGED for scale in scales)
-        self._shift = max((abs(scale.center) + abs(scale.offset) for scale in scales), default=0.0)
-        gains = (scale.scale if inverse else 1 / scale.scale for scale in scales)
-        self._gain = max(1.0, *gains) if scales else 1.0
-        self._methods = ["none" if inverse else scale.method for scale in scales]
-        self._floor = max((METHODS[name].domain.floor for name in set(self._methods)), default=0.0)
+        self._screen = Screen(scales, inverse)
 
     def matrix(self, table: Table, positions: Sequence[int]) -> Array:
         """The results as one array, laid out as the input is where that is faster."""
@@ -68,15 +62,16 @@ class Transform:
 
     def _fill(self, table: Table, positions: Sequence[int], out: Block) -> None:
         transposed = table.is_row_major(positions) and not out.is_row_major()
-        step = self._straight if not (transposed or any(self._warps)) else self._staged
+        staged = transposed or any(self._warps)
+        step = self._staged if staged else self._straight
 
         def fill(piece: Table, rows: slice) -> None:
             step(piece, positions, out.slice(rows.start, rows.stop))
 
-        if step == self._straight and not out.is_row_major() and len(positions) >= _GROUPS:
+        if not (staged or out.is_row_major()) and len(positions) >= _GROUPS:
             self._by_columns(table, positions, out)
         elif positions:
-            self._in_pieces(table, fill, cached=step == self._staged)
+            self._in_pieces(table, fill, cached=staged)
 
     def _by_columns(self, table: Table, positions: Sequence[int], out: Block) -> None:
         """Threads that split a column-major result by rows would fight over each new page."""
@@ -85,19 +80,15 @@ class Transform:
 
         def fill(k: int) -> tuple[float, float]:
             some = range(edges[k], edges[k + 1])
-            source, parameters = (
-                table.numbers([positions[j] for j in some]),
-                self._parameters[:, some],
-            )
-            return rescale(source, out.select(some), parameters.copy(), inverse=self._inverse)
+            source = table.numbers([positions[j] for j in some])
+            parameters = self._parameters.take(some, axis=1)
+            return rescale(source, out.select(some), parameters, inverse=self._inverse)
 
         lows, highs = zip(*in_parallel(fill, range(groups)), strict=True)
-        self._check(table, positions, min(lows), max(highs))
-        self._check_size(table, positions, min(lows), max(highs))
+        self._screen.inputs(table, positions, min(lows), max(highs))
+        self._screen.results(table, positions, min(lows), max(highs))
 
-    def _in_pieces(
-        self, table: Table, work: Callable[[Table, slice], None], cached: bool = True
-    ) -> None:
+    def _in_pieces(self, table: Table, work: Callable[[Table, slice], None], cached: bool) -> None:
         step = max(_CACHED_CELLS // len(self._scales), 1 if self._alike else _FEWEST_ROWS)
 
         def work_on(chunk: Table) -> None:
@@ -111,8 +102,8 @@ class Transform:
     def _straight(self, piece: Table, positions: Sequence[int], out: Block) -> None:
         """No warp: one loop from the caller's memory to the result."""
         ends = rescale(piece.numbers(positions), out, self._parameters, inverse=self._inverse)
-        self._check(piece, positions, *ends)
-        self._check_size(piece, positions, *ends)
+        self._screen.inputs(piece, positions, *ends)
+        self._screen.results(piece, positions, *ends)
 
     def _staged(self, piece: Table, positions: Sequence[int], out: Block) -> None:
         """Into float64 in the result's layout, through the warps, and into the result."""
@@ -125,7 +116,7 @@ class Transform:
         else:
             values = np.empty((source.rows, source.width), order=order)
         ends = rescale(source, Block.of_matrix(values), before, inverse=inverse)
-        self._check(piece, positions, *ends)
+        self._screen.inputs(piece, positions, *ends)
         if self._alike:
             flat = self._through(self._warps[0], values.ravel(order))
             values = flat.reshape(values.shape, order=order)
@@ -133,9 +124,9 @@ class Transform:
             for warp, column in zip(self._warps, values.T, strict=True):
                 column[:] = self._through(warp, column)
         low, high = rescale(Block.of_matrix(values), out, after, inverse=inverse)
-        if inverse and np.isnan(values.max()):
-            low = -np.inf
-        self._check_size(piece, positions, low, high)
+        if inverse and np.isnan(values.max()):  # missing, or beyond the warp's reach
+            self._screen.every_result(piece, positions)
+        self._screen.results(piece, positions, low, high)
 
     def _call(self, warp: Elementary, piece: Table, out: Floats) -> None:
         """NumPy's function straight from a matrix into the result, in half the time of staging."""
@@ -152,9 +143,9 @@ class Transform:
                 (warp.inverse if self._inverse else warp.function)(x, out=z)
                 if self._moves and not self._inverse:
                     rescale(Block.of_matrix(z), Block.of_matrix(z), self._parameters)
-        self._check(piece, positions, low, high)
+        self._screen.inputs(piece, positions, low, high)
         if self._inverse and max(-low, high) > min(warp.reach, _LARGEST_LOG):
-            self._require_images(piece, positions)
+            self._screen.every_result(piece, positions)
 
     def _through(self, warp: Warp | None, values: Floats) -> Floats:
         if warp is None:
@@ -166,22 +157,6 @@ class Transform:
     @cached_property
     def _unchanged(self) -> Floats:
         return np.array(UNCHANGED)[:, None].repeat(len(self._scales), axis=1)
-
-    def _check(self, piece: Table, positions: Sequence[int], low: float, high: float) -> None:
-        """Look at each column only if the extremes of them all leave room for a fault."""
-        if not (low > self._floor and high < np.inf):
-            Warping(positions, self._methods, self._warps).measure(piece)
-
-    def _check_size(self, piece: Table, positions: Sequence[int], low: float, high: float) -> None:
-        """Likewise for a result that might have overflowed."""
-        largest = _LARGEST_SINGLE if "float32" in piece.schema.kinds else LARGEST
-        if low <= high and not (max(-low, high) + self._shift) * self._gain + self._shift < largest:
-            self._require_images(piece, positions)
-
-    def _require_images(self, piece: Table, positions: Sequence[int]) -> None:
-        for position, scale in zip(positions, self._scales, strict=True):
-            largest = _LARGEST_SINGLE if piece.schema.kinds[position] == "float32" else LARGEST
-            require_image(piece, position, scale, inverse=self._inverse, largest=largest)
 
 
 def _is_plain(cells: object) -> bool:

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from unitless.kernels.block import Block
-from unitless.kernels.compiler import Flags, Floats
+from unitless.kernels.compiler import Floats
 from unitless.scaling.methods import METHODS
-from unitless.scaling.scale import Scale
 from unitless.scaling.warps import Warp
 from unitless.summaries.moments import Moments
 from unitless.tables.schema import TARGET
 from unitless.tables.table import Table
 
-LARGEST = float(np.finfo(float).max)
 _CACHED_ROWS = 2**15
 
 
@@ -66,27 +64,3 @@ class Warping:
                     part = values[start : start + _CACHED_ROWS]
                     part[:] = warp.apply(part)
         return raw.replace(self.warped, Block.of_matrix(columns.T))
-
-
-def require_image(
-    chunk: Table, position: int, scale: Scale, *, inverse: bool = False, largest: float = LARGEST
-) -> None:
-    """Refuse a finite value that the scale, or its inverse, has no answer up to `largest` for."""
-    warp = scale.warp
-
-    def lost(values: Floats) -> Flags:
-        x = values.astype(float)
-        with np.errstate(all="ignore"):
-            if inverse:
-                x = (x - scale.offset) * scale.scale + scale.center
-                x = warp.invert(x) if warp else x
-            else:
-                x = ((warp.apply(x) if warp else x) - scale.center) / scale.scale
-                x = x.clip(*scale.bounds) if scale.bounds else x
-        return np.isfinite(values) & ~(abs(x) <= largest)
-
-    if lost(chunk.values(position)).any():
-        why = f", so far from the training data that {scale.method} overflows. Check its units."
-        if inverse:
-            why = f", which {scale.method} can't give. Clip it to the range of the scaled column."
-        raise chunk.refuse(position, lost, why)

@@ -27,9 +27,11 @@ def as_array(data: Any, what: str) -> Array:
             f"The rows of {what} differ in length. Give each the same columns, with NaN for gaps."
         ) from None
     # NumPy would turn the numbers of a mixed list into text, and round its large integers.
-    rounded = array.dtype.kind == "f" and array.ndim == 2 and len(array) > 1
-    rounded = rounded and isinstance(data, list) and bool((abs(array) > EXACT_INTEGERS).any())
-    return np.asarray(data, dtype=object) if rounded or array.dtype.kind in "SU" else array
+    kind = array.dtype.kind
+    several = kind == "f" and isinstance(data, list) and len(data) > 1 and array.ndim == 2
+    if kind in "SU" or (several and (abs(array) > EXACT_INTEGERS).any()):
+        return np.asarray(data, dtype=object)
+    return array
 
 
 def array_table(data: Any) -> Table:

@@ -17,6 +17,7 @@ from unitless.tables.series import is_series, read_series
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 
+PLAIN = (np.ndarray, list, tuple)  # quicker to rule in than frames are to rule out
 _WEIGHT_LIMIT = 1e100  # their products with squares must not overflow
 
 
@@ -40,7 +41,7 @@ def as_table(
     needed: Collection[str] | None = None,
     text: bool = True,
 ) -> Table:
-    if isinstance(X, np.ndarray | list | tuple) or not is_frame(X):
+    if isinstance(X, PLAIN) or not is_frame(X):
         table = array_table(X)
     else:
         table = Frame(X).table(needed, text=text)
@@ -54,7 +55,7 @@ def as_table(
 
 def read_vector(data: Any, what: str, rows: int) -> tuple[Column, Array]:
     """One number for each row, from a list, an array, a series or a one-column table."""
-    plain = isinstance(data, np.ndarray | list | tuple)
+    plain = isinstance(data, PLAIN)
     if not plain and is_series(data):
         name, kind, cells = read_series(data, what)
     elif not plain and is_frame(data) and len(Frame(data).names) == 1:

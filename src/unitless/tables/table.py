@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from unitless.tables.source import Source, Summary
 # A chunk is a sixteenth of the table, within these numbers of cells: enough work to hide Python's
 # share, and little enough that converting one takes no memory to speak of.
 _FEWEST_CELLS, _MOST_CELLS = 2**17, 2**22
-_FEWEST_ROWS = 2**14  # of a wide table, where each chunk costs calls for each column, and a merge
+# A wide table needs longer ones, since each costs calls for every column, and a merge.
+_FEWEST_ROWS_A_COLUMN, _ENOUGH_ROWS = 64, 2**14
 
 
 def row_number(position: int) -> str:
@@ -43,17 +45,21 @@ class Table(Source):
         merge: Callable[[Summary, Summary], Summary],
         finish: Callable[[Summary], Summary] | None = None,
     ) -> Summary:
-        width = len(self.schema.names) or 1
-        cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
-        step = max(cells // width, min(64 * width, _FEWEST_ROWS))
-        if self.rows <= step:
+        if self.rows <= _FEWEST_ROWS_A_COLUMN or self.rows <= (step := self._chunk_rows()):
             merged = summarise(self)
         else:
-            step = -(-self.rows // (2 * -(-self.rows // (2 * step))))  # an even number, all alike
             starts = range(0, self.rows, step)
             summaries = in_parallel(lambda row: summarise(self.slice(row, row + step)), starts)
             merged = merge_in_tree(merge, summaries)
         return finish(merged) if finish else merged
+
+    def _chunk_rows(self) -> int:
+        width = len(self.schema.names) or 1
+        cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
+        step = max(cells // width, min(_FEWEST_ROWS_A_COLUMN * width, _ENOUGH_ROWS))
+        if self.rows <= step:
+            return step
+        return ceil(self.rows / (2 * ceil(self.rows / (2 * step))))  # an even number, all alike
 
     def slice(self, start: int, stop: int) -> "Table":
         rows = slice(start, stop)
@@ -104,16 +110,16 @@ class Table(Source):
 
     def numbers(self, positions: Sequence[int]) -> Block:
         """Numeric columns, in place where their dtype allows. The target may come last."""
+        if isinstance(self.cells, np.ndarray) and positions == range(self.cells.shape[1]):
+            return Block.of_matrix(self.cells)
         with_target = len(positions) > 0 and positions[-1] == TARGET
         features, block = positions[:-1] if with_target else positions, None
         if isinstance(self.cells, Columns):
             block = self.cells.in_place(features)
-        else:
-            if self.cells.dtype not in FORMATS and len(features) < self.cells.shape[1]:
-                block = Block.of_matrix(self.cells[:, features])
-            else:
-                block = Block.of_matrix(self.cells)
-                block = block if features == range(block.width) else block.select(features)
+        elif self.cells.dtype in FORMATS or len(features) == self.cells.shape[1]:
+            block = Block.of_matrix(self.cells).select(features)
+        else:  # convert no more than is needed
+            block = Block.of_matrix(self.cells[:, features])
         if block is None:
             return Block.of_columns([self.values(position) for position in positions], self.rows)
         if with_target:

@@ -63,6 +63,8 @@ class Reader:
         )
 
     def read(self, chunk: Table, positions: Sequence[int]) -> Cells:
+        if not (self.warped or self.factors):
+            return Cells(chunk.numbers(positions), [])
         count = len(self.numerics)
         numbers = chunk.numbers(positions[:count])
         if self.warped:
