@@ -202,3 +202,33 @@ def test_values_from_the_command_line():
         open_values(["a=1,234"]).settle()
     with pytest.raises(OptionError, match="COL=VALUE"):
         open_values(["a"])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1.200,-", "1.200,– €", "CHF 1'200.-", "kr 1200", "1200 m^2", "$1200/mo", "1200 l/100km"],
+)
+def test_prices_and_units_as_people_write_them(read, cell):
+    assert read(f"a;b\n1;{cell}\n2;{cell}\n")["b"] == [1200, 1200]
+
+
+def test_a_reading_against_custom_is_noted(load):
+    comma, point = Spelling(decimal={"a": ","}), Spelling(decimal={"a": "."})
+    assert load("a;b\n1.200;1\n", spelling=comma) == ({"a": [1200], "b": [1]}, [])
+    found, (note,) = load("a,b\n1.200,1\n", spelling=comma)
+    assert found["a"] == [1200]
+    assert "Add --decimal . if" in note
+    found, (note,) = load("a;b\n1.200;1\n", spelling=point)
+    assert found["a"] == [1.2]
+    assert "Add --decimal , if" in note
+
+
+def test_a_column_without_a_number_is_not_blamed_on_one_cell(read):
+    with pytest.raises(DataError, match="must hold numbers, but has none: it starts with 'Oslo'"):
+        read("town,n\nOslo,1\nRome,2\n", use={"town": "number"})
+
+
+def test_rows_pass_through_when_no_column_is_used(save):
+    with open_table(save("a,b\n007,x\n8,y\n")) as table:
+        ((original, typed),) = table.use({}).pairs()
+    assert (original.rows(), typed.shape) == ([("007", "x"), ("8", "y")], (2, 0))

@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import numpy as np
 import polars as pl
@@ -75,7 +75,7 @@ def test_parquet_types(tmp_path):
         (1, 1, 0.5, "1", datetime(2024, 1, 1)),
         (None, 2.0**63, None, "b", None),
     ]
-    with pytest.raises(DataError, match=r"Column 'l' .* Leave it out"):
+    with pytest.raises(DataError, match=r"Column 'l' .* leave it out with --drop"):
         read_table(path)
     with open_table(path) as table:
         assert next(table.use(["i"]).pairs())[0].schema == frame.schema
@@ -154,3 +154,13 @@ def test_a_damaged_legacy_workbook_is_refused(shared_data, read):
     content[start : start + 12] = bytes(4) + b"\xff\xff\xff\x7f" + bytes(2) + b"\xff\x7f"
     with pytest.raises(DataError, match="damaged"):
         read(bytes(content))
+
+
+def test_a_time_of_day_in_a_workbook_gets_no_date(tmp_path, read):
+    rows = [["n", "at"], [1, time(3, 5)], [2, time(14, 0)]]
+    assert read(workbook(tmp_path / "a.xlsx", Data=rows))["at"] == ["03:05:00", "14:00:00"]
+
+
+def test_the_index_of_pandas_has_one_name_in_parquet_and_csv(tmp_path):
+    pl.DataFrame({"a": [1, 2], "__index_level_0__": [4, 9]}).write_parquet(path := tmp_path / "a")
+    assert read_table(path).columns == ["a", "index"]

@@ -146,3 +146,22 @@ def test_chinese_across_block_boundaries(read, small_blocks, encoding):
 def test_senseless_options(read, options):
     with pytest.raises(OptionError):
         read(CLEAN, **options)
+
+
+@pytest.mark.parametrize("spelt", ["{:.2f}", '"${:,.2f}"', "{:.0f}"])
+@pytest.mark.parametrize("height", [9, 900])
+def test_sums_without_a_label_are_found_at_any_length(read, small_blocks, spelt, height):
+    rows = [(n % 7 + 1, 1000 + n / 3) for n in range(height)]
+    sums = tuple(map(sum, zip(*rows, strict=True)))
+
+    def text(last):
+        return "n,price\n" + "".join(f"{n},{spelt.format(p)}\n" for n, p in [*rows, last])
+
+    with pytest.raises(DataError, match=f"line {height + 2} looks like a totals row: it sums"):
+        read(text(sums))
+    assert len(read(text(sums), totals="skip")["n"]) == height
+    assert len(read(text((sums[0], 2 * sums[1])))["n"]) == height + 1
+
+
+def test_powers_of_two_do_not_end_in_a_total(read):
+    assert read("a,b\n" + "".join(f"{2**n},{3 * 2**n}\n" for n in range(20)))["a"][-1] == 2**19

@@ -22,7 +22,14 @@ from unitless.files.part import (
 class ParquetPart(Part):
     def __init__(self, path: Path, label: str) -> None:
         self._scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        super().__init__(label, self._scan.collect_schema().names(), holds_text=False)
+        schema = self._scan.collect_schema()
+        renamed = {} if "index" in schema else {"__index_level_0__": "index"}  # as pandas saves it
+        super().__init__(label, [renamed.get(name, name) for name in schema], holds_text=False)
+        self.opaque = [
+            name
+            for name, dtype in zip(self.names, schema.dtypes(), strict=True)
+            if dtype.is_nested() or dtype in (pl.Binary, pl.Duration)
+        ]
         check_width(label, len(self.names))
         self._height: int = self._scan.select(pl.len()).collect().item()
 

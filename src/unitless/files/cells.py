@@ -19,8 +19,12 @@ _NO_VALUE = [code.lower() for code in MISSING] + [
 _LOOKALIKES = dict(
     zip("０１２３４５６７８９．，＋－−–’\xa0\u202f\u2009", "0123456789.,+---'   ", strict=True)
 )
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?) "
-_UNIT = r"[\p{L}\p{Sc}\p{So}%‰][\p{L}\p{So}/.²³ ]*[23]?"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|(?:USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|AUD|CAD|SEK|NOK|DKK|PLN|BRL|AED|RM"
+    r"|(?:Rs|Rp|[Kk]r|S?Fr)\.?) "  # without the space, CAD001 is a code
+)
+_UNIT = r'/?[\p{L}\p{Sc}\p{So}%‰"″](?:[\p{L}\p{So}/.·²³ ]|/100)*\^?[23]?'
+_NO_CENTS = r"([0-9][.,])(?:--?|—)"  # 1.200,- is a round price, not a negative one
 _QUANTITY = (
     rf"^(?<sign>[-+(]?)(?<before>{_CURRENCY})? ?"
     r"(?<digits>[-+(]?[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:[eE][-+]?[0-9]+)?[-)]?)"
@@ -59,10 +63,11 @@ def has_no_value(text: pl.Series, na: Sequence[str]) -> pl.Series:
 
 def split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """'-$12' and '50 ㎡' as their digits and their unit, which is '' for a bare number."""
-    found = text.str.replace_many(_LOOKALIKES).str.extract_groups(_QUANTITY).struct.unnest()
+    text = text.str.replace_many(_LOOKALIKES).str.replace(_NO_CENTS, "${1}00")
+    found = text.str.extract_groups(_QUANTITY).struct.unnest()
     before, after = found["before"].fill_null(""), found["after"].fill_null("")
     unit = (before + after).str.normalize("NFKC").str.strip_chars()
-    is_unit = ~unit.is_in(["st", "nd", "rd", "th"]) & (unit.str.len_chars() <= 12)
+    is_unit = ~unit.is_in(["st", "nd", "rd", "th"]) & (unit.str.len_chars() <= 14)
     digits = found["sign"] + found["digits"] + found["close"]
     return only(digits.str.replace(r"^\((.*)\)$|^(.*)-$", "-${1}${2}"), is_unit), unit
 

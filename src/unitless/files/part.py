@@ -41,6 +41,7 @@ class Part:
     holds_text: bool = True  # typed by people, so it may have totals rows and guarded formulas
     has_numeric_cells: bool = False  # as a sheet has: there 1.234 is never a thousand
     delimiter: str = ""
+    opaque: Sequence[str] = ()  # columns, such as lists, that can only be passed through
 
     def read(self, dtypes: Mapping[int, pl.DataType]) -> Iterator[Rows]:
         """All rows. Text may come parsed as `dtypes` asks, where every cell allows it."""
@@ -124,7 +125,7 @@ class Names:
     def require(self, name: str, label: str) -> int:
         if (position := self.position(name)) is not None:
             return position
-        close = difflib.get_close_matches(_loosely(name), self.loose, n=1)
+        close = difflib.get_close_matches(_loosely(name), self.loose, n=1, cutoff=0.7)
         hint = f" Did you mean {' or '.join(map(repr, self.loose[close[0]]))}?" if close else ""
         raise DataError(
             f"{label} has no column {name!r}.{hint} Its columns are {listing(self.exact, 20)}."

@@ -16,6 +16,7 @@ from unitless.spelling import DateOrder, Mark, Spelling
 
 _FITS: dict[Kind, Fits] = {"number": Fits.NUMBER, "date": Fits.DATE, "boolean": Fits.BOOLEAN}
 _HOLDS = {"number": "numbers", "date": "dates", "boolean": "true and false"}
+_MARKS = {".": "point", ",": "comma"}
 _SHORT_YEAR = re.compile(r"\d\d?\D\d\d?\D\d\d\b")
 _DTYPES = {"date": pl.Date(), "boolean": pl.Boolean(), "text": pl.String()}
 
@@ -74,6 +75,9 @@ class Column:
         first, others = words[0], _count(words) - 1
         holds = "must hold" if self.expected else "holds"
         more = f" (and {counted(others, 'more cell')} like it)" if others else ""
+        start = f"{first.place}: column {self.name!r} {holds} {_HOLDS[kind]}, but has"
+        if not values and _variety(words) > 1:
+            return DataError(f"{start} none: it starts with {first}. Is it the right column?")
         remedies = [f"--na {_quoted(first.examples[0])} if that means missing"]
         if first.part.holds_text:
             is_at_top = not others and values and first.line < values[0].line
@@ -84,8 +88,7 @@ class Column:
         if not self.expected:
             remedies.append(f"{self._as_text} if the column is text")
         return DataError(
-            f"{first.place}: column {self.name!r} {holds} {_HOLDS[kind]}, but has {first}{more}. "
-            f"Correct the cell, or add {', or '.join(remedies)}."
+            f"{start} {first}{more}. Correct the cell, or add {', or '.join(remedies)}."
         )
 
     def _number_readings(self) -> list[Reading]:
@@ -130,22 +133,27 @@ class Column:
         return unit
 
     def _mark(self, file: Evidence, seen: list[Sighting]) -> Mark | None:
-        if (mark := self._choose(file.marks, seen, self.options.decimal)) or not DECIMAL.telling(
-            seen
-        ):
+        mark, telling = self._choose(file.marks, seen, self.options.decimal), DECIMAL.telling(seen)
+        is_shown = len(DECIMAL.allowed(seen)) == 1 or (mark and file.marks.shown == {mark})
+        if self.options.decimal or is_shown or not telling:
             return mark
-        first, delimiter = DECIMAL.telling(seen)[0], file.part.delimiter
-        has_comma = any("," in s.examples[0] for s in seen)
+        first, delimiter = telling[0], file.part.delimiter
         # Semicolons are the delimiter of countries that write 1.234 for a thousand and more.
-        if delimiter == ";" or (has_comma and delimiter != ","):
-            raise DECIMAL.ambiguity(self.name, seen)
-        if has_comma or delimiter in ("\t", "|"):
+        if mark:  # by another file's example
+            is_risky = (mark == ",") != (delimiter == ";")
+        else:
+            has_comma = any("," in s.examples[0] for s in seen)
+            if delimiter == ";" or (has_comma and delimiter != ","):
+                raise DECIMAL.ambiguity(self.name, seen)
+            mark, is_risky = ".", has_comma or delimiter in ("\t", "|")
+        if is_risky:
             self.doubtful = True
+            other: Mark = "," if mark == "." else "."
             self.notes.append(
-                f"{first.place}: {first} in column {self.name!r} is read with the point as the "
-                "decimal mark. Add --decimal , if it is the comma."
+                f"{first.place}: {first} in column {self.name!r} is read with the {_MARKS[mark]} "
+                f"as the decimal mark. Add --decimal {other} if it is the {_MARKS[other]}."
             )
-        return "."
+        return mark
 
     def _order(self, file: Evidence, seen: list[Sighting]) -> DateOrder | None:
         order, telling = self._choose(file.orders, seen, self.options.dates), DATES.telling(seen)

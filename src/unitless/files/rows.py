@@ -1,6 +1,7 @@
 """Rows that aren't data (blank ones and totals), and the litter around cells."""
 
 from dataclasses import replace
+from itertools import compress
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from unitless.errors import DataError
 from unitless.files import cells
 from unitless.files.options import ReadOptions
 from unitless.files.part import Part, Rows
+from unitless.spelling import Mark
 
 _TOTAL = (
     r"(?i)^(?:(?:grand |sub-?)?totals?|totale|totaal|total général|sum|summe|gesamt|insgesamt"
@@ -16,6 +18,9 @@ _TOTAL = (
 _SUMMARY = r"(?i)^(?:(?:grand )?total\b.*|.*\btotal|average|mean|平均值?)\s*[:：]?$"
 _GUARDED = r"^'('*[-=+@\t\r])"
 _LABEL_COLUMNS = 3
+_SUMMED_COLUMNS = 3  # each costs a pass
+_SLACK = 1e-3  # a spreadsheet also sums the digits that it doesn't show
+_MARKS: tuple[Mark, Mark] = (".", ",")
 
 
 def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
@@ -48,7 +53,7 @@ def without_totals(part: Part, rows: Rows, options: ReadOptions, *, is_last: boo
     if is_last and len(label) > 1 and _is_summary(label):
         is_named.scatter(len(label) - 1, True)
     is_total = is_named.clone()
-    if is_last and _sums_the_rest(rows.cells):
+    if is_last and not is_named[-1] and _sums_the_rest(part, rows.cells):
         is_total.scatter(len(label) - 1, True)
     if options.totals == "refuse" and is_total.any():
         row = is_total.arg_true()[0]
@@ -79,25 +84,46 @@ def _is_summary(label: pl.Series) -> bool:
     )
 
 
-def _sums_the_rest(frame: pl.DataFrame) -> bool:
-    """A last row that doesn't start with a number, and whose numbers are their columns' sums."""
-    if frame.height < 4 or _numbers(frame.to_series(0).tail(1)).item() is not None:
-        return False
-    has_gap, matches = None in frame.row(-1), 0
-    for column in frame.get_columns()[1:100]:
-        if _numbers(column.tail(1)).item() is None:
-            continue
-        values = _numbers(column)
-        total, above = values[-1], values.head(-1)
-        if not (
-            total and (above != 0).sum() >= 3 and abs(above.sum() - total) <= 1e-9 * abs(total)
-        ):
+def _sums_the_rest(part: Part, last_batch: pl.DataFrame) -> bool:
+    """Whether the numbers in the last row are their columns' sums, and hardly by chance."""
+    columns = last_batch.get_columns()[:100]
+    last = pl.concat(column.tail(1).cast(pl.String) for column in columns)
+    is_number = _numbers(last, ".").fill_null(_numbers(last, ",")).is_not_null()
+    suspects = []
+    for column in compress(columns, is_number):
+        if not (marks := [mark for mark in _MARKS if _outweighs_the_rest(column, mark)]):
             return False
-        matches += 1
-    return matches > 0 and (has_gap or frame.height > 8)
+        suspects.append((column, marks))
+    fewest = 3 if last.has_nulls() else 8
+    return bool(suspects) and all(
+        any(_is_sum(part, column, mark, fewest) for mark in marks)
+        for column, marks in suspects[:_SUMMED_COLUMNS]
+    )
 
 
-def _numbers(column: pl.Series) -> pl.Series:
+def _outweighs_the_rest(column: pl.Series, mark: Mark) -> bool:
+    """What a total does even in part of a file. It saves reading the whole again."""
+    if not (total := _numbers(column.tail(1), mark).item()):
+        return False
+    above = _numbers(column.head(-1), mark)
+    is_doubling = above.tail(2).to_list() == [total / 4, total / 2]  # 1 + 2 + ... is nearly 2ⁿ
+    return bool(abs(total) >= (1 - _SLACK) * abs(float(above.sum()))) and not is_doubling
+
+
+def _is_sum(part: Part, column: pl.Series, mark: Mark, fewest: int) -> bool:
+    """Whether the column's last cell is the sum of at least `fewest` above it, zeros aside."""
+    total = _numbers(column.tail(1), mark).item()
+    above, terms = -total, -1.0
+    for rows in part.read({}):
+        values = _numbers(rows.cells[column.name], mark)
+        above, terms = above + values.sum(), terms + int((values != 0).sum())
+    return bool(terms >= fewest and abs(above - total) <= _SLACK * abs(total))
+
+
+def _numbers(column: pl.Series, mark: Mark) -> pl.Series:
     if column.dtype == pl.String:
-        column = column.str.replace(",", ".", literal=True)
+        if column.str.contains(f"[^-0-9{mark}]").any():
+            column = cells.plain_digits(cells.split_units(column)[0], mark)
+        else:
+            column = column.str.replace(mark, ".", literal=True)
     return column.cast(pl.Float64, strict=False)

@@ -60,6 +60,11 @@ class Table:
         return pl.Schema({name: each[0].dtype for name, each in self._readings().items()})
 
     @property
+    def opaque(self) -> set[str]:
+        """The columns that `pairs` can pass through, but that can't be used."""
+        return {self.find(name) for part in self._stack.parts for name in part.opaque}
+
+    @property
     def notes(self) -> list[str]:
         """What the user should be told. Complete once the types are settled."""
         of_files = [note for part in self._stack.parts for note in part.notes]
@@ -163,7 +168,7 @@ class Table:
         native = [{at: how.dtype for _, at, how in each if how.is_plain_number} for each in steps]
         for index, rows in self._stack.rows(native if parse_natively else ()):
             typed = [self._convert(index, rows, *step, plan.settled) for step in steps[index]]
-            yield index, rows, pl.DataFrame(typed, height=len(rows.lines))
+            yield index, rows, pl.DataFrame(typed or None, height=len(rows.lines))
         plan.settled = True
 
     def _convert(
@@ -183,7 +188,7 @@ class Table:
         except pl.exceptions.PolarsError as error:
             raise DataError(
                 f"Column {name!r} of {part.label} has the type {column.dtype}, which is not a "
-                "number, a date, a boolean or text. Leave it out."
+                "number, a date, a boolean or text. Convert it, or leave it out with --drop."
             ) from error
 
     def _original(

@@ -40,14 +40,14 @@ class _Book:
         self.names = self._reader.sheet_names
 
     def text(self, sheet: int) -> pl.DataFrame:
-        """As text, fastexcel rounds a number to nine decimals and gives every date a time."""
+        """As text, fastexcel rounds to nine decimals, and gives a date a time and a time a date."""
         exact = []
         for cell, number in zip(
             self._load(sheet, "string"), self._load(sheet, "float"), strict=True
         ):
             is_rounded = (cell.cast(pl.Float64, strict=False) != number).fill_null(False)
             cell = number.cast(pl.String).zip_with(is_rounded, cell)
-            exact.append(cell.str.replace(r"^([0-9-]{10}) 00:00:00$", "${1}"))
+            exact.append(cell.str.replace(r"^1899-12-31 |^([0-9-]{10}) 00:00:00$", "${1}"))
         return pl.DataFrame(exact)
 
     def _load(self, sheet: int, dtype: Literal["string", "float"]) -> pl.DataFrame:

@@ -22,7 +22,10 @@ from unitless.spelling import Mark
 # Text that already starts with an apostrophe gets another, so the reader can always remove one.
 _FORMULA = r"^(?:'*[-=+@\t\r]|\s+[-=+@])"
 _HARMLESS = r"^[-+](?:[0-9.,' ]*(?:[eE][-+]?[0-9]+)?%?|inf)$"
-_UNWRITABLE = (".xlsx", ".xls", ".xlsb", ".xlsm", ".ods", ".npz", ".zip", ".bz2", ".xz", ".zst")
+_UNWRITABLE = (
+    *(".xlsx", ".xls", ".xlsb", ".xlsm", ".ods", ".npz", ".npy", ".json", ".jsonl", ".feather"),
+    *(".arrow", ".zip", ".bz2", ".xz", ".zst"),
+)
 
 
 def write_table(
@@ -115,6 +118,7 @@ def _csv(
                 include_header=False,
                 separator=separator,
                 decimal_comma=decimal == ",",
+                time_format="%H:%M:%S%.f",
                 null_value="NA" if frame.width == 1 else "",  # a blank line is no row
             )
             yield text.getvalue()
