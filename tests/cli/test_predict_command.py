@@ -121,3 +121,9 @@ def test_a_model_without_terms_predicts_the_mean(cli):
 )
 def test_mistakes(refusal, model, typed, said):
     assert said in refusal(f"predict {typed}")
+
+
+def test_a_model_of_an_array_names_the_column_that_it_passes_over(cli):
+    ul.Regressor().fit([[1], [2], [4]], [2, 4, 8]).save("m.json")
+    Path("wide.csv").write_text("1,2\n3,3\n")
+    assert "The model doesn't use 'x2'" in cli("predict m.json wide.csv").err

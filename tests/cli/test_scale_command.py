@@ -115,3 +115,15 @@ def test_names_that_polars_takes_for_patterns(cli):
 def test_mistakes(cli, refusal, model, typed, said):
     cli("scale flats.csv --save s.json")
     assert said in refusal(f"scale flats.csv {typed}")
+
+
+def test_parquet_columns_of_other_types_pass_through(cli):
+    frame = pl.DataFrame({"x": [1.0, 3.0], "tags": [[1], [2, 3]], "raw": [b"\xff", b""]})
+    frame = frame.with_columns(took=pl.duration(hours="x"))
+    frame.write_parquet("odd.parquet")
+    cli("scale odd.parquet -o out.parquet")
+    assert pl.read_parquet("out.parquet").equals(frame.with_columns(x=pl.Series([-1.0, 1.0])))
+
+
+def test_rows_are_not_written_under_the_name_of_a_scaling(refusal, flats):
+    assert "Can't write s.json" in refusal("scale flats.csv -o s.json")

@@ -47,7 +47,8 @@ def predict(
         job = _Job(table, Predictor(model, level), level)
         job.write(output, reading.verbatim)
         _, alerts = terminal.with_warnings(job.tally.warn)
-    if values and (idle := [name for name in table.columns if name not in job.columns.values()]):
+    idle = [name for name in table.columns if name not in job.columns.values()]
+    if idle and (values or not model.inputs.named):  # a slip of the pen, or of position
         job.notes.append(f"The model doesn't use {listing(idle)}.")
     terminal.tell([*table.notes, *job.notes], alerts)
     for line in job.tally.errors():
@@ -75,7 +76,7 @@ class _Job:
 
     def write(self, output: str | None, verbatim: bool) -> None:
         kinds = {own: self._kinds.get(name, "number") for name, own in self.columns.items()}
-        self._table.use(kinds or {self._table.columns[0]: "text"})  # even a constant needs rows
+        self._table.use(kinds)
         try:
             write_rows(self._table, lambda: self._rows(not is_parquet(output)), output, verbatim)
         except DataError as error:
@@ -89,13 +90,14 @@ class _Job:
     def _rows(self, as_text: bool) -> Iterator[pl.DataFrame]:
         self.tally = tally = Tally(self._predictor, self._level)
         for original, typed in self._table.pairs(as_text=as_text):
-            typed.columns = list(self.columns) or [""]
-            chunk = as_table(typed)
+            typed.columns = list(self.columns)
+            chunk = as_table(typed if typed.width else original)  # a constant only counts the rows
             chunk.start, chunk.locate = tally.rows, self._table.locate
             results, sightings = self._predictor.predict(chunk)
             results = results.reshape(len(self._added), -1)
-            position = chunk.schema.positions.get(self._target)
-            tally.add(results, sightings, None if position is None else chunk.values(position))
+            is_known = self._target in self.columns
+            truth = chunk.values(chunk.schema.positions[self._target]) if is_known else None
+            tally.add(results, sightings, truth)
             added = zip(self._added, results, strict=True)
             original.columns = [self._renamed.get(name, name) for name in original.columns]
             yield original.hstack([pl.Series(*each, nan_to_null=True) for each in added])

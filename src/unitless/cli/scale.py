@@ -52,6 +52,7 @@ def learn(
         settings = ScalerOptions.checked(
             method, asked.feature_range, asked.ddof, asked.clip, asked.with_mean
         )
+        kept |= table.opaque.difference(chosen)
         columns = [name for name in table.columns if name not in kept]
         (scaling, ids), alerts = run_job(
             table,
