@@ -4,6 +4,7 @@
 """
 
 import gzip
+import os
 import subprocess
 import sys
 import tempfile
@@ -56,9 +57,9 @@ print(table.describe(), table.corr())
 READ_NPZ = 'pd.DataFrame((file := np.load("medium.npz"))["data"]).assign(y=file["y"])'
 
 
-def table(rows, seed=0):
-    X, y = regression(rows, COLUMNS, seed)
-    return pl.DataFrame(X.round(5), names(COLUMNS), orient="row").with_columns(y=y.round(5))
+def table(rows, columns=COLUMNS):
+    X, y = regression(rows, columns)
+    return pl.DataFrame(X.round(5), names(columns), orient="row").with_columns(y=y.round(5))
 
 
 def shape(name):
@@ -127,6 +128,7 @@ STREAMING = [
         for m in ("zscore", "robust", "yeojohnson", "normal")
     ),
 ]
+WIDE = [STREAMING[0], "fit data.csv --target y --cv 0", STREAMING[-1]]
 # A child's peak starts from its parent's, so the parent is a fresh interpreter.
 PEAK = """
 import resource, subprocess, sys
@@ -134,6 +136,14 @@ subprocess.run([sys.executable, "-m", "unitless", *sys.argv[1:]], check=True, ca
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
 """
+
+
+def measure(lines):
+    for line in lines:
+        start = time.perf_counter()
+        peak = float(subprocess.check_output([sys.executable, "-c", PEAK, *line.split()]))
+        seconds = time.perf_counter() - start
+        print(f"| `{line}` | {shape('data.csv')} | {peak:.0f} MB | {seconds:.1f} s |")
 
 
 def memory():
@@ -144,11 +154,14 @@ def memory():
             with Path("data.csv").open("wb") as file:
                 for copy in range(copies):
                     rows.write_csv(file, include_header=copy == 0)
-            for line in STREAMING:
-                start = time.perf_counter()
-                peak = float(subprocess.check_output([sys.executable, "-c", PEAK, *line.split()]))
-                seconds = time.perf_counter() - start
-                print(f"| `{line}` | {shape('data.csv')} | {peak:.0f} MB | {seconds:.1f} s |")
+            measure(STREAMING)
+        print("\nWith 1,000 columns:\n")
+        table(34_000, columns=1000).write_csv("data.csv")
+        measure(WIDE)
+        print("\nThe first run, which compiles:\n")
+        table(1000).write_csv("data.csv")
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(folder, "empty"))
+        measure(STREAMING[:1])
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def best_time(work: Work, budget: float = 0.7) -> float:
     time.sleep(0.15)  # the idle threads of the last contender's BLAS spin for a while
     times: list[float] = []
     with warnings.catch_warnings(action="ignore"):
-        while sum(times) < budget or (len(times) < 2 and sum(times) < 8):
+        while sum(times) < budget or (len(times) < 2 and sum(times) < 4):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)

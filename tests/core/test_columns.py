@@ -121,7 +121,7 @@ def test_every_kind_of_text(data):
 def test_numbers_as_levels_match_whatever_their_type(frame):
     model = ul.Regressor(categorical=["zip"]).fit(frame(zip=[10, 9, 10, 9]), [1, 5, 1, 5])
     assert model.terms_ == ["zip=10"]
-    for spelt in ([9.0, 10.0], ["9", "10"]):
+    for spelt in ([9.0, 10.0], ["009", "10"]):
         assert_allclose(model.predict(frame(zip=spelt)), [5, 1])
 
 

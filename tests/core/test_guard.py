@@ -23,6 +23,12 @@ def test_the_lessons_mistakes(scaling, row, message):
     assert caught[0].filename == __file__
 
 
+def test_one_row_far_below_a_wide_positive_column():
+    area = np.linspace(630, 2990, 60)[:, None]
+    with pytest.warns(ul.RangeWarning, match="'x1' has 1.2, but it was 630 to 2990"):
+        ul.Regressor().fit(area, y[:60]).predict([[1.2]])
+
+
 def test_one_bad_cell_in_many_chunks_is_named_once():
     fresh = ul.datasets.house_prices(500_000, random_state=1)[0]
     fresh[[123_456, 400_000], 1] = 9300

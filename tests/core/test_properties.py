@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ import unitless as ul
 from unitless.fitting.regression import fit_regression
 from unitless.fitting.scaler import fit_scaler
 from unitless.model.options import RegressorOptions, ScalerOptions
-from unitless.summaries.ranks import Ranks
+from unitless.summaries.ranks import Pile, Ranks
 from unitless.tables.stream import Stream
 
 seeds = st.integers(0, 10**6)
@@ -130,11 +131,10 @@ def test_a_stream_gives_what_memory_gives(scaling, solver):
 def test_thinned_ranks_stay_within_a_tenth_of_a_percent(order):
     x = np.random.default_rng(0).pareto(1.0, 2_000_000)
     x = np.sort(x) if order == "sorted" else x
-    level = [Ranks.of(part.copy()) for part in np.array_split(x, 128)]
-    while len(level) > 1:
-        level = [a.merge(b) for a, b in zip(level[::2], level[1::2], strict=True)]
+    piles = (Pile((Ranks.of(part.copy()),), room=0) for part in np.array_split(x, 1000))
+    ranks = reduce(Pile.merge, piles).whole()
     shares = np.linspace(0, 1, 1000)
-    found = level[0].quantiles(shares)
-    assert len(level[0].values) < 20_000
+    found = ranks.quantiles(shares)
+    assert len(ranks.values) < 20_000
     assert abs(np.searchsorted(np.sort(x), found) / len(x) - shares).max() < 0.001
     assert (found[0], found[-1]) == (x.min(), x.max())

@@ -54,7 +54,7 @@ class Tally:
             return []
         target, miss = self._moments.columns()
         rows, rmse = round(target.weight), hypot(miss.mean, miss.spread)
-        r2 = "" if target.constant else f", R² {1 - (rmse / target.spread) ** 2:.4f}"
+        r2 = "" if target.constant else f", R² {1 - (rmse / target.spread) ** 2:z.4f}"
         lines = [
             f"Against {self._predictor.model.target.column!r} in {counted(rows, 'row')}: RMSE "
             f"{figure(rmse, 4)}, mean absolute error {figure(miss.mean, 4)}{r2}."

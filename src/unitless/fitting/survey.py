@@ -14,6 +14,7 @@ from unitless.fitting.plan import Plan
 from unitless.kernels.block import EVERY_ROW
 from unitless.kernels.compiler import Flags, Integers
 from unitless.kernels.cross_products import HIGH, LOW, NO_SLOTS, Rows
+from unitless.kernels.threads import in_parallel
 from unitless.summaries.cross_products import CrossProducts, Level
 from unitless.summaries.moments import Moments
 from unitless.tables.source import Source
@@ -22,6 +23,7 @@ from unitless.tables.table import Table
 MOST_LEVELS = 200  # text with more identifies rows
 MOST_DECLARED_LEVELS = 2000
 MOST_TERMS = 5000  # for the exact solver, whose memory is their square
+_WIDE_ENOUGH_TO_SHARE = 64
 
 Tally = Counter[str | None]  # the weight of each level of a factor
 
@@ -129,16 +131,22 @@ def _summarise(
 
     _require_room(plan, block.width - 1 + len(levels))
     required = hopeful * (1 if plan.options.missing == "mean" else block.width)
-    for picked in _fold_rows(chunk, plan, usable):
-        products = None
-        if len(picked) or (picked is EVERY_ROW and chunk.rows):
-            rows = Rows(block, chunk.weights, slots, len(levels), picked)
-            products = CrossProducts.of(rows, levels, precise=plan.precise, required=required)
-            if products is None:
-                return None
-            if raw is None:
-                numbers.check(weighed, products.frame[LOW], products.frame[HIGH])
-        folds.append(products)
+
+    def sum_rows(picked: Integers) -> CrossProducts | None:
+        rows = Rows(block, chunk.weights, slots, len(levels), picked)
+        return CrossProducts.of(rows, levels, precise=plan.precise, required=required)
+
+    picks = _fold_rows(chunk, plan, usable)
+    wanted = [k for k, rows in enumerate(picks) if len(rows) or (rows is EVERY_ROW and chunk.rows)]
+    # A wide file's batch is a single chunk, so there the folds are what threads can share.
+    each = in_parallel if block.width > _WIDE_ENOUGH_TO_SHARE else map
+    folds = [None] * len(picks)
+    for k, products in zip(wanted, each(sum_rows, [picks[k] for k in wanted]), strict=True):
+        if products is None:
+            return None
+        if raw is None:
+            numbers.check(weighed, products.frame[LOW], products.frame[HIGH])
+        folds[k] = products
     return Survey(counts, tallies, folds, raw, moments, missing)
 
 

@@ -72,10 +72,19 @@ def rows_to_collapse(feature: Numeric) -> float:
     return 15 * (1 + (extent.spread / extent.mean) ** 2)
 
 
-def has_collapsed(feature: Numeric, rows: float, low: float, high: float) -> bool:
-    """A smaller unit can't leave a range that reaches down to zero, but it shrinks every row."""
-    small = low < high and max(-low, high) < feature.extent.mean / _COLLAPSED
-    return small and rows >= rows_to_collapse(feature)
+def least_size(feature: Numeric, rows: int) -> float:
+    """What some row of any batch should reach, if the training values kept further from zero than
+    chance would have them: a column that goes down to zero comes within about mean / rows of it."""
+    extent = feature.extent
+    clear = feature.kind == "number" and extent.low > max(15 * extent.mean / rows, 0)
+    return extent.low / _SHRUNK if clear else -inf
+
+
+def has_collapsed(feature: Numeric, trained: int, rows: float, low: float, high: float) -> bool:
+    """A smaller unit can't leave a range that reaches down near zero, but it shrinks every row."""
+    size = max(-low, high)
+    small = low < high and size < feature.extent.mean / _COLLAPSED
+    return 0 < size < least_size(feature, trained) or (small and rows >= rows_to_collapse(feature))
 
 
 def describe(feature: Numeric, strays: Strays | None, rows: int, low: float, high: float) -> str:

@@ -76,7 +76,9 @@ class Predictor:
         )
         limits = [guard.limits(feature, model.rows.used) for feature in numerics]
         self._limits = np.array(limits).reshape(-1, 2).T
-        self._weights.parameters[FLOOR : CEILING + 1] = self._limits
+        least = [guard.least_size(feature, model.rows.used) for feature in numerics]
+        self._weights.parameters[FLOOR] = np.maximum(self._limits[0], least)
+        self._weights.parameters[CEILING] = self._limits[1]
         self._rows_to_collapse = min(map(guard.rows_to_collapse, numerics), default=np.inf)
         self._found: tuple[Schema | None, Sequence[int]] = (None, ())
 
@@ -120,7 +122,7 @@ class Predictor:
         for j, (low, high, missing) in enumerate(sightings.seen.T.tolist()):
             feature, strays = self._reader.numerics[j], sightings.strays.get(j)
             present = sightings.rows - int(missing)
-            if strays or guard.has_collapsed(feature, present, low, high):
+            if strays or guard.has_collapsed(feature, self.model.rows.used, present, low, high):
                 suspects.append(guard.describe(feature, strays, present, low, high))
             if missing:
                 gaps[feature.column] = int(missing)

@@ -123,7 +123,8 @@ class Summary(Page):
         lines = [line + f", all of {model.target.term}" * bool(model.target.warp)]
         if held_out := model.held_out:
             r2 = "" if held_out.r2 is None else f", R² {_r2(held_out.r2)}"
-            folds = f"{model.options.cv} folds, in the units of {model.target.column}"
+            count = min(model.options.cv, model.rows.used)
+            folds = f"{count} folds, in the units of {model.target.column}"
             lines.append(f"Held out ({folds}): RMSE {figure(held_out.rmse, 4)}{r2}")
         return lines
 
@@ -152,7 +153,7 @@ def _plain(value: Any) -> Any:
 
 
 def _fixed(value: float, decimals: int) -> str:
-    return f"{value:.{decimals}f}" if abs(value) < 1e6 else figure(value, 2)
+    return f"{value:z.{decimals}f}" if abs(value) < 1e6 else figure(value, 2)
 
 
 def _r2(value: float) -> str:

@@ -10,7 +10,7 @@ from unitless.kernels.compiler import Floats
 from unitless.kernels.threads import in_parallel, thread_count
 from unitless.scaling.study import Finding, Subject
 from unitless.scaling.warps import Knots
-from unitless.summaries.ranks import Ranks
+from unitless.summaries.ranks import Pile, Ranks
 from unitless.tables.table import Table
 
 KNOTS = 1000
@@ -62,16 +62,17 @@ def _without_ties(values: Floats, shares: Floats) -> tuple[tuple[float, ...], Fl
 def _from_ranks(subject: Subject, find: Callable[[Ranks], Finding]) -> list[Finding]:
     positions, prepare = subject.positions, subject.prepare
     if not isinstance(subject.source, Table):
-        exact = _EXACT_CELLS // len(positions)
+        room = _EXACT_CELLS // len(positions)
 
         def summarise(chunk: Table) -> list[Any]:
             chunk = prepare(chunk)
-            return [Ranks.of(values, chunk.weights) for values in chunk.numbers(positions).copy()]
+            columns = chunk.numbers(positions).copy()
+            return [Pile((Ranks.of(values, chunk.weights),), room) for values in columns]
 
         return subject.source.fold(
             summarise,
-            lambda ours, theirs: [a.merge(b, exact) for a, b in zip(ours, theirs, strict=True)],
-            lambda merged: list(map(find, merged)),
+            lambda ours, theirs: list(map(Pile.merge, ours, theirs)),
+            lambda piles: [find(pile.whole()) for pile in piles],
         )
 
     return from_sorted_columns(prepare(subject.source), positions, find)

@@ -92,7 +92,8 @@ class CrossProducts:
         frame[UNIT] = safe_units(frame[LOW], frame[HIGH])
         indicators = tuple(dict.fromkeys(self.indicators + other.indicators))
         sums = self.expressed_in(frame, indicators)
-        algebra.add_matrix(sums, other.expressed_in(frame, indicators))
+        alike = other.indicators == indicators and (other.frame[:LOW] == frame[:LOW]).all()
+        algebra.add_matrix(sums, other.sums if alike else other.expressed_in(frame, indicators))
         missing = self.missing | {j: n + self.missing.get(j, 0) for j, n in other.missing.items()}
         return CrossProducts(sums, frame, indicators, missing, self.precise and other.precise)
 

@@ -1,13 +1,13 @@
 """One column's values in order: all of them, or a fixed number that stand for the rest."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
 from unitless.kernels.compiler import Floats
 
-# Thinning moves a rank by at most π / (4·points), once for each level of the merge tree. With the
+# Thinning moves a rank by at most π / (4·points), once for each doubling of the rows. With the
 # most points that stays under 0.1 % for 2¹⁵ chunks even if no errors cancel, and nearly all do.
 _FEWEST_POINTS, _MOST_POINTS = 4096, 12_288
 
@@ -31,11 +31,13 @@ class Ranks:
         return cls(values[order], weights[order], float(step))
 
     @property
+    def weight(self) -> float:
+        return len(self.values) if self.weights is None else float(self.weights.sum())
+
+    @property
     def repeats(self) -> float:
         """The number of values, with weights counted as repeats."""
-        if self.weights is None:
-            return len(self.values)
-        return min(float(self.weights.sum()) / self.step, 1e15)
+        return min(self.weight / self.step, 1e15)
 
     def merge(self, other: "Ranks", room: int = 0) -> "Ranks":
         """Exact while there is `room` for all the values."""
@@ -51,13 +53,8 @@ class Ranks:
 
     def _thinned(self, points: int) -> "Ranks":
         """The middle of each of so many shares, which narrow to a single value at both ends."""
-        repeats = self.repeats
-        inner = (_shares(points) * repeats).round().clip(1, repeats - 1)
-        edges = np.unique(np.concatenate(([0, repeats], inner)))
-        middles = (edges[:-1] + edges[1:] - 1) / 2 / (repeats - 1)
-        return Ranks(
-            self.quantiles(middles), np.diff(edges) * (self._weights().sum() / repeats), self.step
-        )
+        middles, weights = _cells(points, self.repeats, self.weight)
+        return Ranks(self.quantiles(middles), weights, self.step)
 
     def quantiles(self, shares: Floats) -> Floats:
         """`numpy.quantile` of the values, each repeated by its weight."""
@@ -80,6 +77,30 @@ class Ranks:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
 
-@lru_cache(maxsize=4)
-def _shares(points: int) -> Floats:
-    return np.sin(np.linspace(0, np.pi / 2, points + 1)) ** 2
+@dataclass(frozen=True)
+class Pile:
+    """Ranks that are merged only with others of like weight, so that in whatever order chunks
+    come, a value is thinned about log₂(chunks) times."""
+
+    layers: tuple[Ranks, ...]  # the heaviest first
+    room: int
+
+    def merge(self, other: "Pile") -> "Pile":
+        layers = list(self.layers)
+        for layer in other.layers:
+            while layers and layers[-1].weight <= 1.5 * layer.weight:
+                layer = layers.pop().merge(layer, self.room)
+            layers.append(layer)
+        return Pile(tuple(layers), self.room)
+
+    def whole(self) -> Ranks:
+        return reduce(lambda above, below: below.merge(above, self.room), reversed(self.layers))
+
+
+@lru_cache(maxsize=32)  # columns with no gaps share the arrays
+def _cells(points: int, repeats: float, weight: float) -> tuple[Floats, Floats]:
+    """The share of the ranks that is below each cell's middle, and each cell's weight."""
+    shares = np.sin(np.linspace(0, np.pi / 2, points + 1)) ** 2
+    inner = (shares * repeats).round().clip(1, repeats - 1)
+    edges = np.unique(np.concatenate(([0, repeats], inner)))
+    return (edges[:-1] + edges[1:] - 1) / 2 / (repeats - 1), np.diff(edges) * (weight / repeats)

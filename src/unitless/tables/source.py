@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TYPE_CHECKING, TypeVar
 
-from unitless.kernels.threads import merge_in_tree
 from unitless.tables.schema import Schema
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ class Source(ABC):
         finish: Callable[[Summary], Summary] | None = None,
     ) -> Summary:
         """Summarise each chunk and merge the summaries. `finish` runs where the last merge did."""
-        merged = merge_in_tree(merge, (table.fold(summarise, merge) for table in self.tables()))
+        # One running summary, where a tree would hold several: a wide table's are large.
+        merged = reduce(merge, (table.fold(summarise, merge) for table in self.tables()))
         return finish(merged) if finish else merged
 
     def numbered(self) -> "Source":

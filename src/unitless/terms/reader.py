@@ -70,9 +70,11 @@ class Reader:
         if self.warped:
             numbers = self.warping(positions).apply(numbers)
         levels = []
-        for position, term_of in zip(positions[count:], self._term_of_level, strict=True):
+        factors = zip(self.factors, positions[count:], self._term_of_level, strict=True)
+        for factor, position, term_of in factors:
             labels = chunk.labels(position)
-            terms = [term_of.get(label, UNSEEN) for label in (*labels.levels, None)]
+            names = map(_as_number, labels.levels) if factor.numeric else labels.levels
+            terms = [term_of.get(label, UNSEEN) for label in (*names, None)]
             levels.append(np.array(terms)[labels.codes])
         return Cells(numbers, levels)
 
@@ -117,3 +119,8 @@ class Reader:
             out[:, columns if cells.levels else slice(None)] = scaled
         if fill:
             np.copyto(out, ((self.means - centers) / scales)[self.used], where=np.isnan(out))
+
+
+def _as_number(label: str) -> str:
+    """Where the levels were numbers, the text 007 is the level 7."""
+    return (label.lstrip("0") or "0") if label.isdecimal() else label
