@@ -150,11 +150,11 @@ def memory():
     print("| Command | Input | Peak memory | Time |\n|---|--:|--:|--:|")
     rows = table(930_000)  # about 100 MB
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for copies in (1, 10):
+        for copies in (1, 10, 100):
             with Path("data.csv").open("wb") as file:
                 for copy in range(copies):
                     rows.write_csv(file, include_header=copy == 0)
-            measure(STREAMING)
+            measure(STREAMING if copies < 100 else STREAMING[:1])
         print("\nWith 1,000 columns:\n")
         table(34_000, columns=1000).write_csv("data.csv")
         measure(WIDE)

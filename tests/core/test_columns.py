@@ -52,7 +52,7 @@ def test_changing_a_result_leaves_the_input_alone():
 
 
 def test_frames_are_read_in_place(frame):
-    data = frame(a=x.copy(), b=np.arange(8))
+    data = frame(a=np.ones(9000), b=np.arange(9000))
     assert np.shares_memory(as_table(data).column(1), nw.from_native(data)["b"].to_numpy())
 
 

@@ -70,13 +70,14 @@ def test_merged_equals_whole(seed, cuts, missing):
     assert_allclose(scaler.scale_, ul.Scaler().fit(frame, sample_weight=weights).scale_, rtol=1e-13)
 
 
-@pytest.mark.parametrize("shape", [(150_000, 3), (20_000, 40)])
+@pytest.mark.parametrize("shape", [(270_000, 3), (20_000, 40)])
 def test_the_number_of_threads_changes_nothing(monkeypatch, shape):
     X, y = table(*shape)
     results = []
     for threads in "125":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         models = [ul.Regressor(cv=3), ul.Regressor(solver="gd"), ul.Regressor(alpha="cv")]
+        models.append(ul.Regressor(solver="gd", learning_rate=0.01, max_epochs=2, tol=0))
         scalers = [ul.Scaler(method) for method in ("zscore", "normal", "yeojohnson")]
         results.append([model.fit(X, y).predict(X) for model in models])
         results[-1] += [scaler.fit_transform(X).ravel() for scaler in scalers]

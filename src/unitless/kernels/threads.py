@@ -33,8 +33,10 @@ if hasattr(os, "register_at_fork"):  # a child inherits the pool but none of its
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`map(work, items)` on all cores, in order, with few results waiting at any time."""
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], ahead: int = 0
+) -> Iterator[Result]:
+    """`map(work, items)` on all cores, in order, with few results waiting: at most `ahead`."""
     if len(items) < 2 or hasattr(_this_thread, "pooled") or (threads := thread_count()) == 1:
         yield from map(work, items)
         return
@@ -42,7 +44,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterat
     try:
         for item in items:
             waiting.append(_start(threads, work, item))
-            if len(waiting) > 2 * threads:
+            if len(waiting) > (ahead or 2 * threads):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

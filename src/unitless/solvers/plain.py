@@ -1,10 +1,12 @@
 """The textbook's descent: weights from zero, one fixed rate, rows shuffled each epoch."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from unitless.kernels.compiler import Floats
+from unitless.kernels.compiler import Floats, Integers
+from unitless.kernels.threads import in_parallel
 from unitless.solvers.batches import Problem
 from unitless.solvers.bowl import Bowl, dot, shortfall
 from unitless.solvers.solution import Descent, Solution
@@ -12,6 +14,7 @@ from unitless.solvers.stability import divergence, exceeds_limit, safe_rate
 from unitless.solvers.stepper import Stepper, shuffled
 
 _DEFAULT_BATCH_SIZE = 32
+_SHUFFLED_AHEAD = 2**18  # rows
 _MOST_RECORDS = 1000
 # Losses as multiples of the first. An outlier can throw a stable run a long way, and it comes
 # back, so the bar is high along the way and lower for where it ends.
@@ -38,13 +41,19 @@ def plain_descent(
             raise divergence(problem, learning_rate, batch_size)
         run = _Run(problem, learning_rate, batch_size, least_epochs=1 if tol else max_epochs)
         random = np.random.default_rng(seed)
+        orders = _orders(problem.rows, max_epochs, seed)
         epochs = 0
         while epochs < max_epochs and not (tol > 0 and run.error() <= tol):
-            run.epoch(random)
+            run.epoch(random, orders)
             epochs += 1
         course = run.finish(epochs)
         message = shortfall(run.error(), tol, epochs, _REMEDY)
     return Solution(run.stepper.weights, run.stepper.intercept, course, message)
+
+
+def _orders(rows: int, epochs: int, seed: int) -> Iterator[Integers]:
+    """Each epoch's order, shuffled on another core during the epoch before."""
+    return in_parallel(lambda k: shuffled(rows, np.random.default_rng([seed, k])), range(epochs), 1)
 
 
 class _Run:
@@ -68,11 +77,16 @@ class _Run:
         self._measured: tuple[int, float, Floats] = (-1, 0.0, zeros)
         self.record()
 
-    def epoch(self, random: np.random.Generator) -> None:
+    def epoch(self, random: np.random.Generator, orders: Iterator[Integers]) -> None:
         for arrays in self.problem.arrays():
             rows = len(arrays[0])
             whole = self.batch_size == self.problem.rows
-            order = np.arange(rows) if whole else shuffled(rows, random)
+            if whole:
+                order = np.arange(rows)
+            elif rows == self.problem.rows >= _SHUFFLED_AHEAD:
+                order = next(orders)
+            else:
+                order = shuffled(rows, random)
             while len(order):
                 due = (self.stepper.steps // self.interval + 1) * self.interval
                 count = rows if self.wide else self.stepper.rows_until(due)

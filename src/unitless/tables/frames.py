@@ -10,11 +10,13 @@ import numpy as np
 
 from unitless.errors import DataError, listing
 from unitless.kernels.block import Array
-from unitless.tables.cells import number_kind
+from unitless.tables.cells import Cells, number_kind
 from unitless.tables.columns import Columns
-from unitless.tables.schema import Schema
-from unitless.tables.series import read_column
+from unitless.tables.schema import Kind, Schema
+from unitless.tables.series import PLAIN_KINDS, read_column
 from unitless.tables.table import Table
+
+_FEW_ROWS = 512
 
 
 def is_frame(data: Any) -> bool:
@@ -37,6 +39,7 @@ class Frame:
         )
         arrow = nw.dependencies.is_pyarrow_table(native)
         self._keys = list(native.column_names if arrow else native.columns)
+        self._polars = nw.dependencies.is_polars_dataframe(native)
         self.names = tuple(map(str, self._keys))
         if not self.names:
             raise DataError("The table has no columns. Give it at least one.")
@@ -54,13 +57,11 @@ class Frame:
         if (matrix := self._matrix()) is not None and (kind := number_kind(matrix.dtype)):
             return Table(Schema(names, (kind,) * len(names), named=True), len(matrix), matrix)
         columns = [
-            read_column(self._wrapped.get_column(key), name, text)
-            if needed is None or name in needed
-            else ("other", None)
+            self._read(key, name, text) if needed is None or name in needed else ("other", None)
             for key, name in zip(self._keys, names, strict=True)
         ]
         kinds, cells = zip(*columns, strict=True)
-        rows = len(self._wrapped)
+        rows = len(self._native)
         return Table(Schema(names, kinds, named=True), rows, Columns.of(cells, rows))
 
     def renamed(self, names: Sequence[str]) -> "Frame":
@@ -73,6 +74,8 @@ class Frame:
             columns = {keys[j]: new[j] if j in new else native[keys[j]].copy() for j in order}
             return type(native)(columns, index=native.index, copy=False)
         series = {keys[j]: self._column(keys[j], new.get(j)) for j in order}
+        if self._polars:
+            return type(native)(series)
         frame = nw.from_dict(series, backend=self._wrapped.implementation).to_native()
         if not self._batch:
             return frame
@@ -80,23 +83,38 @@ class Frame:
         return nw.dependencies.get_pyarrow().record_batch(arrays, names=frame.column_names)
 
     def from_matrix(self, order: Sequence[int], matrix: Array) -> Any:
-        """`rebuilt` for a pandas frame that is one array, and whose columns all change."""
+        """`rebuilt` for a frame that was read as one array, and whose columns all change."""
         native = self._native
+        if self._polars:
+            return type(native)(matrix, [self._keys[j] for j in order], orient="row")
         return type(native)(matrix, index=native.index, columns=native.columns[order], copy=False)
+
+    def _read(self, key: str, name: str, text: bool) -> tuple[Kind, Cells | None]:
+        if self._polars:  # wrapping a column takes five times as long as reading a plain one
+            column = self._native.get_column(key)
+            if kind := PLAIN_KINDS.get(type(column.dtype).__name__):
+                return kind, column.to_numpy()
+        return read_column(self._wrapped.get_column(key), name, text)
 
     def _column(self, key: str, values: Array | None) -> Any:
         """Polars and Arrow tell null from NaN: what was null stays null."""
-        old = self._wrapped.get_column(key)
-        if values is None or not old.null_count():
-            return old.to_native() if values is None else values
-        both = nw.from_dict({"new": values, "old": old.to_native()}, backend=old.implementation)
+        old = self._native[key]
+        if values is None or not (old.null_count() if self._polars else old.null_count):
+            return old if values is None else values
+        both = nw.from_dict({"new": values, "old": old}, backend=self._wrapped.implementation)
         return both.select(nw.when(~nw.col("old").is_null()).then(nw.col("new")))["new"].to_native()
 
     def _matrix(self) -> Array | None:
-        """The one array behind a frame, if it has one: pandas takes 50 µs to hand out a column."""
-        if not nw.dependencies.is_pandas_dataframe(self._native):
+        """The frame as one array, where that is quicker than taking it column by column."""
+        native = self._native
+        if self._polars and len(native) <= _FEW_ROWS:  # copying them costs next to nothing
+            kinds = {type(dtype).__name__ for dtype in native.dtypes}
+            if len(kinds) == 1 and kinds <= PLAIN_KINDS.keys():
+                matrix: Array = native.to_numpy()
+                return None if np.isnan(matrix).any() else matrix
+        if not nw.dependencies.is_pandas_dataframe(native):
             return None
-        head = self._native.iloc[:1]
+        head = native.iloc[:1]
         first = head.to_numpy()
         shared = first.dtype.kind in "fiu" and np.may_share_memory(first, head.to_numpy())
-        return self._native.to_numpy() if shared else None
+        return native.to_numpy() if shared else None

@@ -9,7 +9,8 @@ from unitless.errors import CellTypeError, ColumnWarning, DataError, warn
 from unitless.tables.cells import MICROSECONDS_A_DAY, Cells, Labels, number_kind, read_cells
 from unitless.tables.schema import NUMBERS, Kind
 
-_PLAIN: dict[type, Kind] = {nw.Float64: "float64", nw.Float32: "float32", nw.Int64: "integer"}
+# By the name of the dtype, which is the same in Narwhals and Polars.
+PLAIN_KINDS: dict[str, Kind] = {"Float64": "float64", "Float32": "float32", "Int64": "integer"}
 
 
 def is_series(data: Any) -> bool:
@@ -26,7 +27,9 @@ def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]
     if series.name and str(series.name).startswith(("^", "*")):  # Polars takes these for patterns
         series = series.alias("cells")
     dtype, native = series.dtype, series.to_native()
-    if kind := _PLAIN.get(type(dtype)):  # comparing dtypes takes longer than reading the column
+    if kind := PLAIN_KINDS.get(
+        type(dtype).__name__
+    ):  # comparing dtypes takes longer than reading the column
         return kind, series.to_numpy()
     if dtype.is_numeric() or dtype == nw.Boolean:
         kind = "boolean" if dtype == nw.Boolean else "integer" if dtype.is_integer() else "float64"
