@@ -104,8 +104,11 @@ def test_large_wide_tables_keep_their_digits(twist):
     assert_allclose(model.fitted_.score.rmse, small.fitted_.score.rmse, rtol=1e-10, atol=rounding)
 
 
-def test_an_exact_fit_takes_little_memory():
-    X, y = table(400_000, 20)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32])
+def test_an_exact_fit_takes_little_memory(monkeypatch, dtype):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    X, y = table(600_000, 20)
+    X = (100 * X / X.std(axis=0)).astype(dtype)
     ul.Regressor().fit(X[:50], y[:50])
     tracemalloc.start()
     ul.Regressor().fit(X, y)

@@ -16,7 +16,7 @@ from unitless.tables.schema import TARGET, Schema
 from unitless.tables.source import Source, Summary
 
 # A chunk is a sixteenth of the table, within these numbers of cells: enough work to hide Python's
-# share, and little enough that converting one takes no memory to speak of.
+# share, and enough chunks for many cores.
 _FEWEST_CELLS, _MOST_CELLS = 2**17, 2**22
 # A wide table needs longer ones, since each costs calls for every column, and a merge.
 _FEWEST_ROWS_A_COLUMN, _ENOUGH_ROWS = 64, 2**14
@@ -56,6 +56,8 @@ class Table(Source):
     def _chunk_rows(self) -> int:
         width = len(self.schema.names) or 1
         cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
+        if isinstance(self.cells, np.ndarray) and self.cells.dtype not in FORMATS:
+            cells = _FEWEST_CELLS  # each chunk is copied to float64
         step = max(cells // width, min(_FEWEST_ROWS_A_COLUMN * width, _ENOUGH_ROWS))
         if self.rows <= step:
             return step
