@@ -57,7 +57,7 @@ class Table(Source):
         width = len(self.schema.names) or 1
         cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
         if isinstance(self.cells, np.ndarray) and self.cells.dtype not in FORMATS:
-            cells = _FEWEST_CELLS  # each chunk is copied to float64
+            cells = max(cells // 4, _FEWEST_CELLS)  # each chunk is copied to float64
         step = max(cells // width, min(_FEWEST_ROWS_A_COLUMN * width, _ENOUGH_ROWS))
         if self.rows <= step:
             return step
