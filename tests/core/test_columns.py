@@ -125,6 +125,12 @@ def test_numbers_as_levels_match_whatever_their_type(frame):
         assert_allclose(model.predict(frame(zip=spelt)), [5, 1])
 
 
+@pytest.mark.parametrize("twin", ["ELY", "Ely ", "Ely.", "Ｅｌｙ"])
+def test_two_spellings_of_a_level_are_named(twin):
+    with pytest.warns(ul.ColumnWarning, match="taken as two levels"):
+        ul.Regressor().fit([["Ely"], [twin], ["Rye"]], [1, 2, 3])
+
+
 def test_a_list_may_mix_numbers_and_text():
     rows = [[a, "ab"[n % 2]] for n, a in enumerate(x)]
     assert_allclose(ul.Regressor().fit(rows, x + i % 2 * 4).coef_, [1, 4])

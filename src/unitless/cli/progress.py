@@ -64,7 +64,7 @@ class _Compiling(event.Listener):  # type: ignore[misc]
         if not self.said:
             self.said = True
             started_up()
-            say("Compiling for this machine, which takes a few seconds the first time only.")
+            say("Compiling for this machine: a few seconds, once for each kind of job.")
 
     def on_end(self, _: object) -> None:
         pass

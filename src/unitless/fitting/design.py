@@ -1,6 +1,7 @@
 """The terms of a model, chosen from the survey: which there are, and which are left out."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from math import sqrt
 
@@ -148,10 +149,8 @@ def _doubts(name: str, levels: list[str]) -> list[str]:
     """Text that was probably not meant as the levels that it became."""
     spellings: dict[str, str] = {}
     for level in levels:
-        if (
-            len(level) > 1
-            and (twin := spellings.setdefault(level.strip().casefold(), level)) != level
-        ):
+        plain = unicodedata.normalize("NFKC", level).strip().rstrip(".").casefold()
+        if len(level) > 1 and (twin := spellings.setdefault(plain, level)) != level:
             return [
                 f"Column {name!r} has both {twin!r} and {level!r}, which were taken as two levels. "
                 "Spell them alike, or confirm it in `categorical`."
