@@ -196,5 +196,5 @@ def _require_room(plan: Plan, terms: int) -> None:
     if plan.products and terms > MOST_TERMS:
         raise TooWideError(
             f"The table has {terms:,} terms or more, and the exact solver takes {MOST_TERMS:,}. "
-            "Use solver='gd' (--solver gd), whose memory is linear in the columns."
+            "Use solver='gd', whose memory is linear in the columns."
         )
