@@ -13,7 +13,8 @@ from unitless.diagnosis.leaks import LEAK_ROWS, find_leaks
 from unitless.diagnosis.methods import CONSTANT, EMPTY, FREE_TEXT, recommend
 from unitless.diagnosis.page import Diagnosis
 from unitless.diagnosis.structure import Structure, find_structure
-from unitless.errors import DataError, counted, listing
+from unitless.errors import counted
+from unitless.fitting.columns import empty_table
 from unitless.kernels.compiler import Integers
 from unitless.scaling.by_rank import from_sorted_columns
 from unitless.summaries.skews import Skews
@@ -52,7 +53,7 @@ def diagnose_source(source: Source, *, command_line: bool = False) -> Diagnosis:
     notes = tapped.notes
     sample, ends = notes.evidence.sample, notes.evidence.ends.columns()
     if not notes.rows:
-        raise DataError(f"The table has no rows (0 samples) in {listing(schema.names)}. Give some.")
+        raise empty_table(schema)
     codes = find_codes(schema, ends)
     if isinstance(source, Table):
         shapes = from_sorted_columns(source, reader.measured, Shape.of)

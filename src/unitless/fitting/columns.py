@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from unitless.errors import DataError
+from unitless.errors import DataError, listing
 from unitless.scaling.methods import METHODS
 from unitless.scaling.study import Finding, Subject
 from unitless.summaries.moments import Stats
@@ -17,6 +17,10 @@ REST = "*"
 LEAST_WEIGHT = 1e-100  # in all; below it, weighted squares could vanish
 NO_WEIGHT = "Every sample weight is zero, or below 1e-100. Give some rows a larger weight."
 _FEWEST_STEPS = 2**20  # of float64 across a column's range, for rounding to be harmless
+
+
+def empty_table(schema: Schema) -> DataError:
+    return DataError(f"The table has no rows (0 samples) in {listing(schema.names)}. Give some.")
 
 
 def with_names(methods: str | dict[str, str], schema: Schema, option: str) -> str | dict[str, str]:

@@ -10,7 +10,7 @@ from unitless.errors import (
     listing,
     warn,
 )
-from unitless.fitting.columns import NO_WEIGHT, require_distinguishable
+from unitless.fitting.columns import NO_WEIGHT, empty_table, require_distinguishable
 from unitless.fitting.design import Design, identifiers
 from unitless.fitting.plan import Plan
 from unitless.fitting.solving import solve
@@ -123,4 +123,4 @@ def no_rows(plan: Plan, survey: Survey) -> DataError:
         return DataError(f"The target {target!r} is missing (NaN) in every row. Check the column.")
     if counts.rows:
         return DataError(NO_WEIGHT)
-    return DataError(f"The table has no rows (0 samples) in {listing(names)}. Give some.")
+    return empty_table(plan.schema)

@@ -9,6 +9,7 @@ from unitless.errors import ColumnWarning, DataError, listing, warn
 from unitless.fitting.columns import (
     LEAST_WEIGHT,
     NO_WEIGHT,
+    empty_table,
     methods_by_position,
     numeric_positions,
     require_distinguishable,
@@ -63,7 +64,7 @@ def fit_scaler(
     if earlier:
         moments = earlier.moments.merge(moments)
     elif rows == 0:
-        raise DataError(f"The table has no rows (0 samples) in {listing(schema.names)}. Give some.")
+        raise empty_table(schema)
     elif weight < LEAST_WEIGHT and not more_to_come:
         raise DataError(NO_WEIGHT)
     stats = moments.columns()

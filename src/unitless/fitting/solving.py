@@ -18,11 +18,9 @@ from unitless.model.inputs import Inputs
 from unitless.model.regression import Inference, Model, Rows, Score, Training
 from unitless.solvers.exact import sum_of_squares
 from unitless.summaries.cross_products import CrossProducts
-from unitless.summaries.moments import Stats
+from unitless.summaries.moments import LARGEST, Stats
 from unitless.tables.source import Source
 from unitless.terms.features import Term
-
-_LARGEST = float(np.finfo(float).max)
 
 
 @dataclass
@@ -174,8 +172,8 @@ def _assemble(source: Source, design: Design, outcome: Outcome) -> Model:
 
 def _score(rmse: float, target: Stats, centred: bool) -> Score:
     """A log target can predict beyond float64 on a held-out row; its error is then the largest."""
-    rmse = rmse if rmse < _LARGEST else _LARGEST
+    rmse = rmse if rmse < LARGEST else LARGEST
     if target.constant and (centred or target.size == 0):
         return Score(rmse, None)
     ratio = rmse / (target.spread if centred else hypot(target.mean, target.spread))
-    return Score(rmse, max(1 - ratio * ratio, -_LARGEST))
+    return Score(rmse, max(1 - ratio * ratio, -LARGEST))

@@ -30,6 +30,11 @@ CENTER, SCALE, OFFSET, FLOOR, CEILING, _RECIPROCAL = range(6)
 UNCHANGED = (0.0, 1.0, 0.0, -np.inf, np.inf)
 
 
+def unchanged(width: int) -> Floats:
+    """Parameters that leave so many columns as they are."""
+    return np.array(UNCHANGED)[:, None].repeat(width, axis=1)
+
+
 def rescale(
     source: Block, target: Block, parameters: Floats, *, inverse: bool = False
 ) -> tuple[float, float]:

@@ -14,13 +14,13 @@ import numpy as np
 from unitless.display import figure
 from unitless.errors import counted
 from unitless.kernels.block import Array
+from unitless.summaries.moments import LARGEST
 from unitless.tables.table import Table
 from unitless.terms.features import Extent, Numeric
 
 _RANGES = 3  # how many training ranges a value may lie beyond either end of a symmetric column
 _SHRUNK = 10  # a column that stays clear of zero may come this many times closer to it
 _COLLAPSED = 20  # a whole batch may not stay this many times below the training mean
-_LARGEST = float(np.finfo(float).max)
 
 
 class Strays(NamedTuple):
@@ -45,7 +45,7 @@ def limits(feature: Numeric, rows: int) -> tuple[float, float]:
         floor = max(floor, low / _SHRUNK)
     if feature.kind == "number" and -high > clearance:
         ceiling = min(ceiling, high / _SHRUNK)
-    return max(floor, -_LARGEST), min(ceiling, _LARGEST)
+    return max(floor, -LARGEST), min(ceiling, LARGEST)
 
 
 def find_strays(chunk: Table, position: int, feature: Numeric, rows: int) -> Strays | None:

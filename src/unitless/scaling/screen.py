@@ -12,9 +12,10 @@ from unitless.kernels.compiler import Flags, Floats
 from unitless.scaling.methods import METHODS
 from unitless.scaling.scale import Scale
 from unitless.scaling.warping import Warping
+from unitless.summaries.moments import LARGEST
 from unitless.tables.table import Table
 
-_LARGEST, _LARGEST_SINGLE = float(np.finfo(np.float64).max), float(np.finfo(np.float32).max)
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
 class Screen:
@@ -32,18 +33,18 @@ class Screen:
 
     def results(self, piece: Table, positions: Sequence[int], low: float, high: float) -> None:
         """Refuse what overflowed, given the extremes of what was last shifted and scaled."""
-        largest = _LARGEST_SINGLE if "float32" in piece.schema.kinds else _LARGEST
+        largest = _LARGEST_SINGLE if "float32" in piece.schema.kinds else LARGEST
         if low <= high and not (max(-low, high) + self._shift) * self._gain + self._shift < largest:
             self.every_result(piece, positions)
 
     def every_result(self, piece: Table, positions: Sequence[int]) -> None:
         for position, scale in zip(positions, self._scales, strict=True):
-            largest = _LARGEST_SINGLE if piece.schema.kinds[position] == "float32" else _LARGEST
+            largest = _LARGEST_SINGLE if piece.schema.kinds[position] == "float32" else LARGEST
             require_image(piece, position, scale, inverse=self._inverse, largest=largest)
 
 
 def require_image(
-    chunk: Table, position: int, scale: Scale, *, inverse: bool = False, largest: float = _LARGEST
+    chunk: Table, position: int, scale: Scale, *, inverse: bool = False, largest: float = LARGEST
 ) -> None:
     """Refuse a finite value that the scale, or its inverse, has no answer up to `largest` for."""
     warp = scale.warp

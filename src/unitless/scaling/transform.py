@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from unitless.kernels.affine import UNCHANGED, extremes, rescale
+from unitless.kernels.affine import UNCHANGED, extremes, rescale, unchanged
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
 from unitless.kernels.threads import in_parallel
@@ -156,7 +156,7 @@ class Transform:
 
     @cached_property
     def _unchanged(self) -> Floats:
-        return np.array(UNCHANGED)[:, None].repeat(len(self._scales), axis=1)
+        return unchanged(len(self._scales))
 
 
 def _is_plain(cells: object) -> bool:

@@ -11,8 +11,8 @@ from unitless.kernels.compiler import Floats
 from unitless.kernels.descent import add_gradient, padded
 from unitless.kernels.threads import in_parallel, merge_in_tree
 from unitless.solvers.batches import Problem
+from unitless.summaries.moments import EPSILON
 
-_EPSILON = float(np.finfo(np.float64).eps)
 _AS_GOOD_AS_EXACT = 1e-12
 _BLOCK_CELLS = 1 << 20
 # Without the covariance, a valley as flat as this is assumed until the gradient is only rounding.
@@ -138,7 +138,7 @@ class Bowl:
 
     def noise(self, u: Floats) -> float:
         """A gradient shorter than this may be nothing but rounding."""
-        return 8 * _EPSILON * (self.row_norm * (1 + self.row_norm * length(u)) + length(u))
+        return 8 * EPSILON * (self.row_norm * (1 + self.row_norm * length(u)) + length(u))
 
     def error(self, u: Floats, gradient: Floats, flattest: float = 1.0) -> float:
         """How far u is from the optimum, relative to its size. It only ever decides when to stop.
@@ -154,6 +154,6 @@ class Bowl:
                 flattest = min(flattest, _FLATTEST_UNSEEN)
             return length(gradient) / max(flattest, float(self.ridges.min())) / size
         curvatures, axes = self._spectrum
-        if curvatures[0] < 8 * _EPSILON * curvatures[-1]:
+        if curvatures[0] < 8 * EPSILON * curvatures[-1]:
             return np.inf
         return length(gradient @ axes / curvatures) / size

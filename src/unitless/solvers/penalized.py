@@ -13,8 +13,8 @@ import numpy as np
 from unitless.kernels.compiler import Floats
 from unitless.kernels.coordinate import factorise, remove_term, solve_factorised, sweep_coordinates
 from unitless.solvers.solution import Solution
+from unitless.summaries.moments import EPSILON
 
-_EPSILON = float(np.finfo(np.float64).eps)
 _MOST_ROUNDS = 500
 _SWEEPS_PER_ROUND = 20
 _PATH_TOLERANCE = 1e-9  # enough to rank the candidates
@@ -127,7 +127,7 @@ class _Net:
             unbalanced = np.where(
                 u == 0, np.abs(gradient) - thresholds, np.abs(gradient + np.sign(u) * thresholds)
             )
-            rounding = 16 * _EPSILON * (np.abs(u).sum() + np.abs(self._pulls).max())
+            rounding = 16 * EPSILON * (np.abs(u).sum() + np.abs(self._pulls).max())
             if settled := bool(unbalanced.max() <= max(tol, rounding)):
                 break
         self.weights = u * self._target_spread / self._scales
@@ -156,7 +156,7 @@ class _Net:
         """
         active = np.flatnonzero(u)
         factor = np.ascontiguousarray(self._hessian[np.ix_(active, active)])
-        factorise(factor, 4 * _EPSILON * len(active))
+        factorise(factor, 4 * EPSILON * len(active))
         full_steps = 0
         while full_steps < 2 and len(active):
             signs = np.sign(u[active])

@@ -11,6 +11,7 @@ from unitless.kernels.block import Block
 from unitless.kernels.compiler import Floats
 
 EPSILON = 2.0**-52
+LARGEST = float(np.finfo(np.float64).max)
 _SAFE_EXPONENT = 100  # values within 2^±100 can be squared and summed as they are
 
 

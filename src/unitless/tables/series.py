@@ -27,9 +27,8 @@ def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]
     if series.name and str(series.name).startswith(("^", "*")):  # Polars takes these for patterns
         series = series.alias("cells")
     dtype, native = series.dtype, series.to_native()
-    if kind := PLAIN_KINDS.get(
-        type(dtype).__name__
-    ):  # comparing dtypes takes longer than reading the column
+    # Comparing dtypes takes longer than reading a column, so the usual ones go first.
+    if kind := PLAIN_KINDS.get(type(dtype).__name__):
         return kind, series.to_numpy()
     if dtype.is_numeric() or dtype == nw.Boolean:
         kind = "boolean" if dtype == nw.Boolean else "integer" if dtype.is_integer() else "float64"
@@ -41,10 +40,8 @@ def read_column(series: Any, name: str, text: bool) -> tuple[Kind, Cells | None]
     if dtype in (nw.Date, nw.Datetime):
         ticks = series.dt.timestamp("us").cast(nw.Float64).to_numpy()
         return "date", ticks / MICROSECONDS_A_DAY
-    if series.implementation.is_pyarrow() and str(native.type).startswith(
-        "date64"
-    ):  # which Narwhals doesn't know
-        return read_cells(native.to_numpy(), name)
+    if series.implementation.is_pyarrow() and str(native.type).startswith("date64"):
+        return read_cells(native.to_numpy(), name)  # Narwhals doesn't know this type
     if dtype == nw.Duration or _holds_objects(native):
         try:
             return read_cells(series.to_numpy(), name)

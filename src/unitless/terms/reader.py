@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unitless.kernels.affine import UNCHANGED, rescale
+from unitless.kernels.affine import rescale, unchanged
 from unitless.kernels.block import Block
 from unitless.kernels.compiler import Floats, Integers
 from unitless.kernels.linear import COEFFICIENT, FILL, PIVOT, evaluate
@@ -109,7 +109,7 @@ class Reader:
             rows = (column_of[terms] >= 0).nonzero()[0]
             out[rows, column_of[terms[rows]]] += 1 / scales[terms[rows]]
         numbers, columns = cells.numbers, column_of[self.numeric_terms]
-        parameters = np.array(UNCHANGED)[:, None].repeat(numbers.width, axis=1)
+        parameters = unchanged(numbers.width)
         parameters[:2] = centers[self.numeric_terms], scales[self.numeric_terms]
         if numbers.is_row_major():
             rescale(numbers, Block.of_matrix(out).select(columns), parameters)
