@@ -141,9 +141,9 @@ def test_what_is_compiled_on_another_core_is_what_a_fit_needs(cli, monkeypatch):
     kernels = algebra._eliminate_panel, linear._evaluate, leverage._squared_lengths
     Path("x.csv").write_text("x,y\n" + "".join(f"{i},{i * i % 17}\n" for i in range(40)))
     cli("fit x.csv --target y")
-    needed = [list(kernel.signatures) for kernel in kernels]
+    needed = [list(kernel.dispatcher.signatures) for kernel in kernels]
     precompile.compile_late_kernels()
-    assert all(needed) and [kernel.signatures for kernel in kernels] == needed
+    assert all(needed) and [kernel.dispatcher.signatures for kernel in kernels] == needed
 
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(

@@ -39,7 +39,7 @@ try:
 except IndexError:
     answer = "checked"
 assert doubled(4) == 8
-print(answer, *(k.__name__ for k in (stepped, doubled) if k.stats.cache_misses))
+print(answer, *(k.__name__ for k in (stepped, doubled) if k.dispatcher.stats.cache_misses))
 """
 
 

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from unitless.kernels import gram, patches
+from unitless.kernels import gram, jit, patches
 
 PROCESSORS = {
     "AVX2": ("x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma", "ymm"),
@@ -24,7 +24,7 @@ def compiled(request):
     shape, source = patches.shape_for(triple, features), gram.add_tile
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(patches, "_shape", lambda _: shape)
-        add_tile = numba.njit(_nrt=False, error_model="numpy")(source)
+        add_tile = jit.dispatcher(source, None)
         add(add_tile, np.zeros((SIZE + gram.PANEL, ROWS)), patches.ROUNDED)
     return request.param, shape, add_tile
 

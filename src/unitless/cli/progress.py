@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from unitless.kernels.compiler import FirstCompilation
+from unitless.kernels.compiler import on_first_compilation
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -66,5 +66,5 @@ def while_compiling(*, for_a_fit: bool = False) -> Iterator[None]:
 
             stack.enter_context(on_another_core())
 
-    with ExitStack() as stack, FirstCompilation(begin).listening():
+    with ExitStack() as stack, on_first_compilation(begin):
         yield

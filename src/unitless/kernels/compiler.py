@@ -1,57 +1,50 @@
-"""How every kernel is compiled."""
+"""How kernels and their parts are declared.
+
+Numba is slow to import, so that waits until a kernel is called: a command that calls none is spared
+it, and one that reads a file has begun to parse it. Only `jit` and `disk_cache` import Numba.
+"""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from functools import cache
-from typing import Any, TypeVar, cast
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
-import numba
 import numpy as np
-from numba import types
-from numba.core import codegen, compiler, event, registry
-from numba.core.typing import templates
-from numba.extending import lower_builtin
 from numpy.typing import NDArray
 
-from unitless.kernels.disk_cache import KernelCache, source_digest
+from unitless.kernels.sources import source_digest
+
+__all__ = ["cgutils", "jit", "types"]
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
+# From the Numba types of a call's arguments to its signature and a function that writes its IR.
+Definition: TypeAlias = Callable[..., Any]
 
-# No `fastmath`, which would delete NaN checks and compensated sums, and no `parallel`, which
-# doesn't survive `fork`: kernels release the GIL and run on our own pool. Without `_nrt`, Numba's
-# allocator, a kernel can't create arrays, but it compiles, loads and is called faster. Its
-# rewrites are for array expressions, which kernels don't have.
-_OPTIONS = {
-    "no_rewrites": True,
-    "nogil": True,
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
-_INLINED_OPTIONS = {**_OPTIONS, "nopython": True, "forceinline": True, "no_cpython_wrapper": True}
-_COMPILING, _OURS = "numba:compile", "unitless."
-_NO_SOURCE = (OSError, AttributeError, KeyError, ValueError)  # as in a frozen program
+WIDTH = 8  # lanes
 
 
-class FirstCompilation(event.Listener):  # type: ignore[misc]
-    """Acts once, when a kernel is really compiled and not loaded from the disk."""
+class _LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
 
-    def __init__(self, action: Callable[[], object]) -> None:
-        self._waiting = [action]
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(import_module(self._name), attribute)
 
-    def on_start(self, compiling: Any) -> None:
-        if self._waiting and str(compiling.data["dispatcher"].__module__).startswith(_OURS):
-            self._waiting.pop()()
 
-    def on_end(self, _: object) -> None:
-        pass
+if TYPE_CHECKING:
+    from numba import types
+    from numba.core import cgutils
 
-    def listening(self) -> AbstractContextManager[object]:
-        return cast(AbstractContextManager[object], event.install_listener(_COMPILING, self))
+    from unitless.kernels import jit
+else:
+    types, cgutils = _LazyModule("numba.core.types"), _LazyModule("numba.core.cgutils")
+    jit = _LazyModule("unitless.kernels.jit")
 
 
 def _announce() -> None:
@@ -60,60 +53,57 @@ def _announce() -> None:
     logging.getLogger("unitless").warning(message)
 
 
-event.register(_COMPILING, FirstCompilation(_announce))
+_declarations: list[Callable[[], None]] = []  # that Numba hasn't been given yet
+_watchers: list[Callable[[], object]] = [_announce]
+_loading = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call from Python, and keep the result on disk."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    # This would import every installed package that extends Numba, though kernels use none.
-    dispatcher._compilation_chain_init_hook = lambda: None
-    with suppress(*_NO_SOURCE):
-        dispatcher._cache = KernelCache(function)
-    return cast(Function, dispatcher)
+    sources = source_digest(function.__module__)
+
+    def load(*arguments: Any) -> Any:
+        with _loading:
+            if call.dispatcher is load:
+                call.dispatcher = jit.dispatcher(function, sources)
+        return call.dispatcher(*arguments)
+
+    call: Any = wraps(function)(lambda *arguments: call.dispatcher(*arguments))
+    call.dispatcher = load
+    return cast(Function, call)
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel, which takes its arguments by position.
-
-    Numba's `register_jitable` would optimise it and generate machine code for it, once for each
-    constant passed, and again within each caller. Here only the whole kernel goes through that.
-    """
-    with suppress(*_NO_SOURCE):
-        source_digest(function.__module__)
-
-    @cache
-    def compiled(*kinds: Any) -> Any:
-        target, flags = registry.cpu_target, compiler.Flags()
-        target.options.parse_as_flags(flags, _INLINED_OPTIONS)
-        flags.no_compile = True
-        library = _LinkOnlyLibrary(target.target_context.codegen(), function.__name__)
-        contexts = target.typing_context, target.target_context
-        return compiler.compile_extra(*contexts, function, kinds, None, flags, {}, library)
-
-    def signature_for(_: Any, kinds: Any, keywords: Any) -> Any:
-        return None if keywords else compiled(*map(types.unliteral, kinds)).signature
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        part = compiled(*signature.args)
-        context.add_linking_libs([part.library])
-        return context.call_internal(builder, part.fndesc, signature, values)
-
-    members = {"key": function, "generic": signature_for}
-    template = type(function.__name__, (templates.AbstractTemplate,), members)
-    templates.infer_global(function, types.Function(template))
-    lower_builtin(function, types.VarArg(types.Any))(emit)
+    """A part of a kernel, which takes its arguments by position."""
+    source_digest(function.__module__)
+    before_compiling(lambda: jit.declare(function, jit.inlining(function)))
     return function
 
 
-class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """LLVM code that is only ever linked into a kernel."""
+def intrinsic(definition: Definition) -> Callable[..., Any]:
+    """A part of a kernel that is written as LLVM IR."""
+    before_compiling(lambda: jit.declare(definition, definition))
+    return definition
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
+def before_compiling(declare: Callable[[], None]) -> None:
+    _declarations.append(declare)
 
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+
+def prepare_to_compile(module: str) -> None:
+    """Called as Numba begins on a function of that module."""
+    while _declarations:
+        _declarations.pop(0)()
+    while _watchers and module.startswith("unitless."):
+        _watchers.pop(0)()
+
+
+@contextmanager
+def on_first_compilation(action: Callable[[], object]) -> Iterator[None]:
+    """Act once if a kernel is really compiled within the block, and not loaded from the disk."""
+    _watchers.append(action)
+    try:
+        yield
+    finally:
+        if action in _watchers:
+            _watchers.remove(action)

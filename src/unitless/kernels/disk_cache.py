@@ -10,9 +10,7 @@ import pickle
 import re
 import sys
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
-from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -24,45 +22,15 @@ from numba.core import caching, serialize
 from unitless.atomic import atomic_write
 from unitless.caching import cached_property
 
-_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
 _RUN_TIME_SETTING = re.compile("CACHE|THREAD|CUDA|COLOR")
 _CHECKSUM_BYTES = sha256().digest_size
-
-
-@cache
-def source_digest(module: str) -> bytes:
-    """A hash of a module, and of all that it imports from its package, directly or not.
-
-    Each file is read once, on import, since an upgrade may replace it before a kernel is called.
-    """
-    found, waiting = {}, [module]
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found[name], imported = _read_module(name)
-            waiting += imported
-    return sha256(b"".join(found[name] for name in sorted(found))).digest()
-
-
-@cache
-def _read_module(name: str) -> tuple[bytes, list[str]]:
-    """The hash of its file, and its imports. Parsing for them would slow every start."""
-    module: Any = sys.modules[name]
-    source = module.__loader__.get_data(module.__file__)
-    imported = []
-    for origin, names in _IMPORT.findall(source.decode()):
-        origin = origin and resolve_name(origin, module.__package__)
-        imported += [origin, *(f"{origin}.{n}".lstrip(".") for n in re.findall(r"[\w.]+", names))]
-    package = name.partition(".")[0] + "."
-    return sha256(source).digest(), [
-        n for n in imported if n.startswith(package) and n in sys.modules
-    ]
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     """The entries of one kernel, behind the interface that a Numba dispatcher calls."""
 
-    def __init__(self, function: Any) -> None:
-        self._function, self._sources = function, source_digest(function.__module__)
+    def __init__(self, function: Any, sources: bytes) -> None:
+        self._function, self._sources = function, sources
 
     @cached_property
     def _store(self) -> Any:

@@ -12,21 +12,24 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from unitless.kernels.compiler import inlined
+from unitless.kernels.compiler import (
+    WIDTH,
+    Definition,
+    before_compiling,
+    cgutils,
+    inlined,
+    intrinsic,
+    jit,
+    types,
+)
+
+__all__ = ["WIDTH"]
 
 Lanes: TypeAlias = Any  # exists only inside compiled code
-WIDTH = 8
 VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INT32, _BITS = ir.IntType(32), ir.VectorType(ir.IntType(64), WIDTH)
 _BIASED = VECTOR([2.0**52 + 1023] * WIDTH)  # plus k, its low bits are the exponent field of 2ᵏ
-
-lanes_type = type("LanesType", (types.Type,), {"__module__": __name__})("Lanes")
-LanesType = type(lanes_type)
-register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
 @inlined
@@ -52,50 +55,46 @@ def shuffled(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, len(order)), list(order)))
 
 
-def _lanewise(function: Any, arity: int, emit: Callable[..., Any], *, numbers: bool = True) -> None:
-    """Teach Numba `function` on any mix of lanes and numbers; `emit` writes its IR."""
-
-    def result_type(kinds: Any) -> Any:
-        if all(kind == lanes_type or isinstance(kind, types.Number) for kind in kinds):
-            return lanes_type if lanes_type in kinds else types.float64 if numbers else None
-        return None
+def _lanewise(emit: Callable[..., Any], *, numbers: bool = True) -> Definition:
+    """A function of any mix of lanes and numbers, or of plain `numbers`; `emit` writes its IR."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = []
         for value, kind in zip(values, signature.args, strict=True):
-            if kind != lanes_type:
+            if kind != jit.LANES:
                 value = context.cast(builder, value, kind, types.float64)
-                value = repeated(builder, value) if signature.return_type == lanes_type else value
+                value = repeated(builder, value) if signature.return_type == jit.LANES else value
             operands.append(value)
         return emit(builder, *operands)
 
-    typers = {
-        1: lambda a: result_type((a,)),
-        2: lambda a, b: result_type((a, b)),
-        3: lambda a, b, c: result_type((a, b, c)),
-        4: lambda a, b, c, d: result_type((a, b, c, d)),
-    }
-    type_callable(function)(lambda context: typers[arity])
-    if numbers:
-        lower_builtin(function, *[types.Any] * arity)(lower)
-        return
-    lower_builtin(function, *[LanesType] * arity)(lower)
-    if arity == 2:
-        lower_builtin(function, LanesType, types.Number)(lower)
-        lower_builtin(function, types.Number, LanesType)(lower)
+    def definition(*kinds: Any) -> Any:
+        if not all(kind == jit.LANES or isinstance(kind, types.Number) for kind in kinds):
+            return None
+        if jit.LANES in kinds:
+            return jit.LANES(*kinds), lower
+        return (types.float64(*kinds), lower) if numbers else None
+
+    return definition
 
 
 def _defined_by(emit: Callable[..., Any]) -> Callable[..., Any]:
     """Turn a function that writes IR into the name by which kernels call it."""
-    _lanewise(emit, emit.__code__.co_argcount - 1, emit)
+    before_compiling(lambda: jit.declare(emit, _lanewise(emit)))
     return emit
 
 
-for _name in ("add", "sub", "mul", "truediv"):
-    _emit = getattr(ir.IRBuilder, "f" + _name.removeprefix("true"))
-    _lanewise(getattr(operator, _name), 2, _emit, numbers=False)
-    _lanewise(getattr(operator, "i" + _name), 2, _emit, numbers=False)
-_lanewise(operator.neg, 1, ir.IRBuilder.fneg, numbers=False)
+def _declare_operators() -> None:
+    lanes, number = jit.LanesType, types.Number
+    for name in ("add", "sub", "mul", "truediv"):
+        definition = _lanewise(
+            getattr(ir.IRBuilder, "f" + name.removeprefix("true")), numbers=False
+        )
+        for each in (getattr(operator, name), getattr(operator, "i" + name)):
+            jit.declare(each, definition, [(lanes, lanes), (lanes, number), (number, lanes)])
+    jit.declare(operator.neg, _lanewise(ir.IRBuilder.fneg, numbers=False), [(lanes,)])
+
+
+before_compiling(_declare_operators)
 
 
 def _math(builder: Any, name: str, *values: Any) -> Any:
@@ -167,10 +166,10 @@ def power_of_two(builder: Any, k: Any) -> Any:
     return builder.bitcast(builder.shl(biased, _BITS([52] * WIDTH)), VECTOR)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def splat(_: Any, value: Any) -> Any:
+@intrinsic
+def splat(value: Any) -> Any:
     """Lanes that all hold `value`."""
-    return lanes_type(types.float64), lambda _, builder, __, values: repeated(builder, values[0])
+    return jit.LANES(types.float64), lambda _, builder, __, values: repeated(builder, values[0])
 
 
 def _reduction(combine: Callable[..., Any]) -> Any:
@@ -181,7 +180,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
             lanes = combine(builder, lanes, partners)
         return builder.extract_element(lanes, _INT32(0))
 
-    return intrinsic(lambda _, lanes: (types.float64(lanes_type), emit))
+    return intrinsic(lambda lanes: (types.float64(jit.LANES), emit))
 
 
 total = _reduction(ir.IRBuilder.fadd)

@@ -7,11 +7,9 @@ or not. `Block` is the only source of addresses, and keeps their memory alive.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from unitless.kernels.lanes import VECTOR, WIDTH, call, lanes_type, repeated
+from unitless.kernels.compiler import cgutils, intrinsic, jit, types
+from unitless.kernels.lanes import VECTOR, WIDTH, call, repeated
 
 # A cell's format is its size in bytes, negated for an integer.
 FLOAT64, FLOAT32, INT64 = 8, 4, -8
@@ -29,24 +27,24 @@ def element(context: Any, builder: Any, array: Any, index: Any, kind: Any = VECT
     return builder.bitcast(builder.gep(array.data, [index]), kind.as_pointer())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def load(_: Any, array: Any, index: Any) -> Any:
+@intrinsic
+def load(array: Any, index: Any) -> Any:
     """Eight values of a contiguous float64 array, from a flat index on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         view = context.make_array(array)(context, builder, values[0])
         return builder.load(element(context, builder, view, values[1]), align=8, typ=VECTOR)
 
-    return lanes_type(array, types.int64), emit
+    return jit.LANES(array, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+@intrinsic
+def store(array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         view = context.make_array(array)(context, builder, values[0])
         builder.store(values[2], element(context, builder, view, values[1]), align=8)
 
-    return types.none(array, types.int64, lanes_type), emit
+    return types.none(array, types.int64, jit.LANES), emit
 
 
 def by_format(context: Any, builder: Any, format: Any, formats: Any, emit: Any) -> None:
@@ -80,14 +78,14 @@ def _nan_from(builder: Any, lanes: Any, count: Any) -> Any:
     return builder.select(_first(builder, count), lanes, VECTOR([float("nan")] * WIDTH))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def nan_from(_: Any, lanes: Any, count: Any) -> Any:
+@intrinsic
+def nan_from(lanes: Any, count: Any) -> Any:
     """The first `count` lanes, and NaN in the others."""
-    return lanes_type(lanes_type, types.int64), lambda _, b, __, values: _nan_from(b, *values)
+    return jit.LANES(jit.LANES, types.int64), lambda _, b, __, values: _nan_from(b, *values)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def read(_: Any, address: Any, format: Any, count: Any) -> Any:
+@intrinsic
+def read(address: Any, format: Any, count: Any) -> Any:
     """Up to eight adjacent cells. Lanes past `count` are NaN, and their memory isn't touched."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -110,11 +108,11 @@ def read(_: Any, address: Any, format: Any, count: Any) -> Any:
         by_format(context, builder, format, list(CELL_TYPES), read_as)
         return builder.load(result)
 
-    return lanes_type(types.int64, types.int64, types.int64), emit
+    return jit.LANES(types.int64, types.int64, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def write(_: Any, address: Any, format: Any, count: Any, lanes: Any) -> Any:
+@intrinsic
+def write(address: Any, format: Any, count: Any, lanes: Any) -> Any:
     """Put the first `count` lanes, eight at most, into adjacent float cells."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -133,11 +131,11 @@ def write(_: Any, address: Any, format: Any, count: Any, lanes: Any) -> Any:
 
         by_format(context, builder, format, [FLOAT64, FLOAT32], write_as)
 
-    return types.none(types.int64, types.int64, types.int64, lanes_type), emit
+    return types.none(types.int64, types.int64, types.int64, jit.LANES), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def read_one(_: Any, address: Any, format: Any) -> Any:
+@intrinsic
+def read_one(address: Any, format: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = cgutils.alloca_once(builder, VECTOR.element)
 
@@ -157,7 +155,7 @@ def emit_prefetch(builder: Any, address: Any) -> None:
     call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(2), _INT32(1))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, address: Any) -> Any:
+@intrinsic
+def prefetch(address: Any) -> Any:
     """Ask for a cache line ahead of its use. Any address is safe."""
     return types.none(types.int64), lambda _, builder, __, values: emit_prefetch(builder, values[0])

@@ -8,10 +8,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils, registry
-from numba.extending import intrinsic
 
+from unitless.kernels.compiler import cgutils, intrinsic, jit, types
 from unitless.kernels.lanes import emit_fma, repeated, shuffled
 from unitless.kernels.memory import FLOAT64, element, emit_prefetch
 
@@ -45,11 +43,11 @@ def _shape(context: Any) -> PatchShape:
 @cache
 def own_shape() -> PatchShape:
     """That of the processor for which kernels are compiled."""
-    return _shape(registry.cpu_target.target_context)
+    return _shape(jit.target_context())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def patch_height(_: Any, mode: Any) -> Any:
+@intrinsic
+def patch_height(mode: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         shape, rounded = _shape(context), builder.icmp_signed("==", values[0], _INT64(ROUNDED))
         return builder.select(rounded, _INT64(shape.rounded_height), _INT64(shape.precise_height))
@@ -57,9 +55,9 @@ def patch_height(_: Any, mode: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def sum_patch(
-    _: Any, mode: Any, tile: Any, norms: Any, source: Any, out: Any, target: Any, upcoming: Any
+    mode: Any, tile: Any, norms: Any, source: Any, out: Any, target: Any, upcoming: Any
 ) -> Any:
     """Σ w·tile[i + r]·tile[j + c] over `rows` cells, for r < patch_height(mode) and c < 4.
 

@@ -4,29 +4,30 @@ from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from unitless.kernels.lanes import VECTOR, WIDTH, lanes_type, shuffled
+from unitless.kernels.compiler import cgutils, intrinsic, jit, types
+from unitless.kernels.lanes import VECTOR, WIDTH, shuffled
 from unitless.kernels.memory import CELL_TYPES, by_format, element, widened
 
 _INT64 = ir.IntType(64)
-_ADDRESSES = types.UniTuple(types.int64, WIDTH)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def row_addresses(_: Any, address: Any, stride: Any, picked: Any, i: Any, last: Any) -> Any:
+def _addresses() -> Any:
+    return types.UniTuple(types.int64, WIDTH)
+
+
+@intrinsic
+def row_addresses(address: Any, stride: Any, picked: Any, i: Any, last: Any) -> Any:
     """Of the eight rows from i on, or of picked[i:] if any are. Rows past `last` repeat it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address, stride, array, i, last = values
         array = context.make_array(picked)(context, builder, array)
-        result = cgutils.alloca_once(builder, context.get_value_type(_ADDRESSES))
+        result = cgutils.alloca_once(builder, context.get_value_type(_addresses()))
 
         def keep(rows: Iterable[Any]) -> None:
             found = [builder.add(address, builder.mul(row, stride)) for row in rows]
-            builder.store(context.make_tuple(builder, _ADDRESSES, found), result)
+            builder.store(context.make_tuple(builder, _addresses(), found), result)
 
         def locate(rows: list[Any]) -> None:
             with builder.if_else(cgutils.is_null(builder, array.nitems)) as (every, some):
@@ -43,28 +44,28 @@ def row_addresses(_: Any, address: Any, stride: Any, picked: Any, i: Any, last: 
                 locate([builder.select(builder.icmp_signed("<", k, last), k, last) for k in rows])
         return builder.load(result)
 
-    return _ADDRESSES(types.int64, types.int64, picked, types.int64, types.int64), emit
+    return _addresses()(types.int64, types.int64, picked, types.int64, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def gather(_: Any, addresses: Any, offset: Any, format: Any) -> Any:
+@intrinsic
+def gather(addresses: Any, offset: Any, format: Any) -> Any:
     """The cell at `offset` bytes from each of eight addresses."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _read_across(context, builder, values, 1)[0]
 
-    return lanes_type(_ADDRESSES, types.int64, types.int64), emit
+    return jit.LANES(_addresses(), types.int64, types.int64), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def gather_two(_: Any, addresses: Any, offset: Any, format: Any) -> Any:
+@intrinsic
+def gather_two(addresses: Any, offset: Any, format: Any) -> Any:
     """`gather`, and the same of the adjacent cells, in half the reads."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         columns = _read_across(context, builder, values, 2)
         return context.make_tuple(builder, signature.return_type, columns)
 
-    return types.UniTuple(lanes_type, 2)(_ADDRESSES, types.int64, types.int64), emit
+    return types.UniTuple(jit.LANES, 2)(_addresses(), types.int64, types.int64), emit
 
 
 def _read_across(context: Any, builder: Any, values: Any, columns: int) -> list[Any]:
