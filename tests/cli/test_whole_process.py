@@ -31,6 +31,13 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"numpy", "numba", "polars", "sklearn"}
 
 
+def test_showing_a_model_loads_no_compiler(cli, flats):
+    cli("fit flats.csv --target price -o model.json")
+    out, imports = start("show model.json", {"PYTHONPROFILEIMPORTTIME": "1"}).communicate()
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "price" in out and "msgspec" in loaded and "numba" not in loaded
+
+
 def test_standard_input_in_an_ascii_locale_without_other_libraries(cli):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     process = start("fit - --target y", ascii_only | {"PYTHONPROFILEIMPORTTIME": "1"}, stdin=PIPE)

@@ -31,7 +31,7 @@ def opened(
     for_a_fit: bool = False,
 ) -> Iterator[FileTable]:
     with (
-        closing(Bar(bar)) as progress,
+        closing(Bar(bar, ["scipy.special"] * for_a_fit)) as progress,
         while_compiling(for_a_fit=for_a_fit),
         open_table(data, reading, spelling=spelling, target=target, progress=progress) as table,
     ):

@@ -3,8 +3,9 @@
 import gc
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from unitless.kernels.compiler import on_first_compilation
@@ -25,12 +26,16 @@ def started_up() -> None:
 class Bar:
     """Call it with the fraction done of a pass. It draws only on a terminal."""
 
-    def __init__(self, wanted: bool) -> None:
+    def __init__(self, wanted: bool, needed_later: Sequence[str] = ()) -> None:
+        """The modules `needed_later` are imported once a pass has begun, and keeps a core busy."""
+        self._needed_later = list(needed_later)
         self._wanted, self._began = wanted and sys.stderr.isatty(), time.monotonic()
         self._passes, self._done = 1, 0.0
         self._drawn: Progress | None = None
 
     def __call__(self, done: float) -> None:
+        while self._needed_later:
+            import_module(self._needed_later.pop())
         started_up()
         self._passes += done < self._done or self._done == 1
         self._done = done

@@ -1,7 +1,8 @@
 """An input file, and its rows before their cells have types."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -64,6 +65,13 @@ class RawBatch:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly. Polars leaves out the 16 that locate each text."""
+        texts = self.cells.dtypes.count(pl.String()) + (self.text is not None)
+        lines = 0 if self.text is None else self.text.estimated_size()
+        return int(self.cells.estimated_size() + lines) + (8 + 16 * texts) * len(self)
 
     def without(self, unwanted: pl.Series) -> Self:
         if not unwanted.any():
@@ -141,17 +149,24 @@ def coalesced(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield pl.concat(held, rechunk=True)
 
 
-def one_ahead(items: Iterator[T]) -> Iterator[T]:
+def one_ahead(items: Iterator[T], head_start: Callable[[T], int] = lambda first: 1) -> Iterator[T]:
     """Make the next item on another thread while the caller works on this one.
 
-    >>> list(one_ahead(iter("ab")))
-    ['a', 'b']
+    While it works on the first, as many are made as `head_start` says.
+
+    >>> list(one_ahead(iter("abc"), lambda first: 5))
+    ['a', 'b', 'c']
     """
-    with ThreadPoolExecutor(1) as maker:
-        upcoming = maker.submit(next, items, None)
-        while (item := upcoming.result()) is not None:
-            upcoming = maker.submit(next, items, None)
+    maker, upcoming = ThreadPoolExecutor(1), deque[Future[T | None]]()
+    try:
+        item = maker.submit(next, items, None).result()
+        wanted = 0 if item is None else max(head_start(item), 1)
+        while item is not None:
+            upcoming += (maker.submit(next, items, None) for _ in range(wanted - len(upcoming)))
             yield item
+            item, wanted = upcoming.popleft().result(), 1
+    finally:
+        maker.shutdown(cancel_futures=True)
 
 
 @contextmanager

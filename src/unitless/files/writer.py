@@ -66,7 +66,7 @@ def write_table(
             with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
                 _write_csv(batches, packed.write, *style)
         elif stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            with closing(_syncing(batches, file)) as synced:
+            with closing(_syncing(batches, file, path)) as synced:
                 _write_csv(synced, file, *style)
         else:
             _write_csv(batches, file.write, *style)
@@ -148,7 +148,9 @@ def _write_csv(
                 out(text.getvalue())
 
 
-def _syncing(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> Generator[pl.DataFrame]:
+def _syncing(
+    batches: Iterable[pl.DataFrame], file: IO[bytes], replaced: PathLike
+) -> Generator[pl.DataFrame]:
     """Send the file to the disk while it is written, so that little is left to wait for."""
     with ThreadPoolExecutor(1) as disk:
         synced, syncing = 0, None
@@ -157,9 +159,18 @@ def _syncing(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> Generator[pl.D
             if file.tell() > synced + _UNSYNCED and (syncing is None or syncing.done()):
                 if syncing:
                     syncing.result()
+                else:
+                    disk.submit(_uncache, replaced)
                 synced, syncing = file.tell(), disk.submit(os.fsync, file.fileno())
         if syncing:
             syncing.result()  # a failure is reported only once
+
+
+def _uncache(path: PathLike) -> None:
+    """Free the cached pages of a file that will be replaced, which the rename would wait for."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), Path(path).open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _as_cells(batch: pl.DataFrame) -> pl.DataFrame:

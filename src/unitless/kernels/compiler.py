@@ -9,13 +9,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unitless.kernels.sources import source_digest
+from unitless.lazy import LazyModule
 
 __all__ = ["cgutils", "jit", "types"]
 
@@ -29,22 +29,14 @@ Definition: TypeAlias = Callable[..., Any]
 WIDTH = 8  # lanes
 
 
-class _LazyModule:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, attribute: str) -> Any:
-        return getattr(import_module(self._name), attribute)
-
-
 if TYPE_CHECKING:
     from numba import types
     from numba.core import cgutils
 
     from unitless.kernels import jit
 else:
-    types, cgutils = _LazyModule("numba.core.types"), _LazyModule("numba.core.cgutils")
-    jit = _LazyModule("unitless.kernels.jit")
+    types, cgutils = LazyModule("numba.core.types"), LazyModule("numba.core.cgutils")
+    jit = LazyModule("unitless.kernels.jit")
 
 
 def _announce() -> None:
@@ -62,13 +54,13 @@ def kernel(function: Function) -> Function:
     """Compile on first call from Python, and keep the result on disk."""
     sources = source_digest(function.__module__)
 
-    def load(*arguments: Any) -> Any:
+    def load(*values: Any, **named: Any) -> Any:
         with _loading:
             if call.dispatcher is load:
                 call.dispatcher = jit.dispatcher(function, sources)
-        return call.dispatcher(*arguments)
+        return call.dispatcher(*values, **named)
 
-    call: Any = wraps(function)(lambda *arguments: call.dispatcher(*arguments))
+    call: Any = wraps(function)(lambda *values, **named: call.dispatcher(*values, **named))
     call.dispatcher = load
     return cast(Function, call)
 

@@ -17,6 +17,7 @@ from typing import Any
 import llvmlite
 import numba
 import numpy as np
+from llvmlite import binding
 from numba.core import caching, serialize
 
 from unitless.atomic import atomic_write
@@ -48,6 +49,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
             if self._store.check_cachable(compiled):
+                compiled.library._shared_module = _entry_point(compiled)
                 code = serialize.dumps(self._store.reduce(compiled))
                 with atomic_write(self._path(signature, compiled.codegen)) as file:
                     file.write(self._checksum(code) + code)
@@ -60,6 +62,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         name = f"{self._function.__module__}.{self._function.__name__}"
         folder = self._store.locator.get_cache_path()
         return Path(folder, f"{name}-{sha256(build).hexdigest()[:16]}.kernel")
+
+
+def _entry_point(compiled: Any) -> Any:
+    """Numba keeps a kernel's IR too, for others to inline, and parses it at each load. Since none
+    does, this stands in: it has only the name by which Python calls the machine code."""
+    name = compiled.fndesc.llvm_cpython_wrapper_name
+    return binding.parse_assembly(f'define void @"{name}"() {{ ret void }}')
 
 
 def _compiler_settings() -> list[object]:

@@ -3,12 +3,12 @@
 from collections.abc import Container, Sequence
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from unitless.caching import cached_property
 from unitless.errors import DataError
 from unitless.kernels.block import Array
+from unitless.lazy import is_instance, nw
 from unitless.tables.cells import number_kind
 from unitless.tables.schema import Schema
 from unitless.tables.series import (
@@ -17,6 +17,7 @@ from unitless.tables.series import (
     ReadColumn,
     column_names,
     read_column,
+    read_series,
     table_of,
 )
 from unitless.tables.table import Table
@@ -25,28 +26,27 @@ _FEW_ROWS = 512
 
 
 def is_frame(data: Any) -> bool:
-    lazy = nw.dependencies.is_polars_lazyframe(data)
-    return bool(nw.dependencies.is_into_dataframe(data) or lazy or _is_record_batch(data))
-
-
-def _is_record_batch(data: Any) -> bool:
-    pyarrow = nw.dependencies.get_pyarrow()
-    return bool(pyarrow and isinstance(data, pyarrow.RecordBatch))
+    return (
+        is_instance(data, "polars", "DataFrame")
+        or is_instance(data, "polars", "LazyFrame")
+        or is_instance(data, "pyarrow", "RecordBatch")
+        or bool(nw.dependencies.is_into_dataframe(data))
+    )
 
 
 class Frame:
     """A caller's frame, read as a `Table` and rebuilt with new values."""
 
     def __init__(self, native: Any) -> None:
-        if nw.dependencies.is_polars_lazyframe(native):
+        if is_instance(native, "polars", "LazyFrame"):
             raise DataError("X is a LazyFrame. Call X.collect(), or give its files to the command.")
-        self._batch = _is_record_batch(native)
+        self._batch = is_instance(native, "pyarrow", "RecordBatch")
         self._native = native = (
             nw.dependencies.get_pyarrow().table(native) if self._batch else native
         )
-        arrow = nw.dependencies.is_pyarrow_table(native)
+        arrow = is_instance(native, "pyarrow", "Table")
         self._keys = list(native.column_names if arrow else native.columns)
-        self._polars = nw.dependencies.is_polars_dataframe(native)
+        self._polars = is_instance(native, "polars", "DataFrame")
         self.names = column_names(self._keys)
 
     @cached_property
@@ -95,10 +95,8 @@ class Frame:
         return type(native)(matrix, index=native.index, columns=native.columns[order], copy=False)
 
     def _read(self, key: str, name: str, text: bool) -> ReadColumn:
-        if self._polars:  # wrapping a column takes five times as long as reading a plain one
-            column = self._native.get_column(key)
-            if kind := PLAIN_KINDS.get(type(column.dtype).__name__):
-                return ReadColumn(kind, column.to_numpy())
+        if self._polars:
+            return read_series(self._native.get_column(key), name, text)
         return read_column(self._wrapped.get_column(key), name, text)
 
     def _column(self, key: str, values: Array | None) -> Any:
@@ -117,7 +115,7 @@ class Frame:
             if len(kinds) == 1 and kinds <= PLAIN_KINDS.keys():
                 matrix: Array = native.to_numpy()
                 return None if np.isnan(matrix).any() else matrix
-        if not nw.dependencies.is_pandas_dataframe(native):
+        if not is_instance(native, "pandas", "DataFrame"):
             return None
         head = native.iloc[:1]
         first = head.to_numpy()

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from unitless.errors import DataError
+from unitless.lazy import is_instance, nw
 
 _MODULUS = 2**64
 
@@ -38,8 +38,7 @@ class IndexDigest(NamedTuple):
 
 
 def has_index(data: Any) -> bool:
-    pandas = nw.dependencies.get_pandas()
-    return bool(pandas and isinstance(data, (pandas.DataFrame, pandas.Series)))
+    return is_instance(data, "pandas", "DataFrame") or is_instance(data, "pandas", "Series")
 
 
 def require_same_order(arguments: Mapping[str, Any]) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from unitless.errors import CellTypeError, ColumnWarning, DataError, warn
 from unitless.kernels.block import Array
 from unitless.kernels.numbering import Numbering
+from unitless.lazy import is_instance, nw
 from unitless.notices import listing
 from unitless.tables.cells import MICROSECONDS_A_DAY, Cells, Labels, number_label, read_cells
 from unitless.tables.columns import Columns
@@ -20,7 +20,7 @@ from unitless.tables.table import Table
 # By the name of the dtype, which is the same in Narwhals and Polars.
 PLAIN_KINDS: dict[str, Kind] = {"Float64": "float64", "Float32": "float32", "Int64": "integer"}
 # What Narwhals doesn't know, such as sparse, big-endian or wide numbers, NumPy may.
-_THROUGH_NUMPY = (nw.Date, nw.Datetime, nw.Duration, nw.String, nw.Object, nw.Unknown)
+_THROUGH_NUMPY = ("Date", "Datetime", "Duration", "String", "Object", "Unknown")
 
 
 class ReadColumn(NamedTuple):
@@ -57,17 +57,22 @@ def table_of(
 
 
 def is_series(data: Any) -> bool:
-    return bool(nw.dependencies.is_into_series(data))
+    return is_instance(data, "polars", "Series") or bool(nw.dependencies.is_into_series(data))
 
 
 def series_table(native: Any, unnamed: str) -> Table:
-    series = nw.from_native(native, series_only=True)
+    series = native if hasattr(native, "name") else nw.from_native(native, series_only=True)
     name = unnamed if series.name in (None, "") else str(series.name)
-    return table_of((name,), [read_column(series, name, text=True)], len(series))
+    return table_of((name,), [read_series(native, name)], len(native))
 
 
-def read_series(native: Any, name: str) -> ReadColumn:
-    return read_column(nw.from_native(native, series_only=True), name, text=True)
+def read_series(native: Any, name: str, text: bool = True) -> ReadColumn:
+    # Wrapping a column takes five times as long as reading a plain one.
+    if is_instance(native, "polars", "Series") and (
+        kind := PLAIN_KINDS.get(type(native.dtype).__name__)
+    ):
+        return ReadColumn(kind, native.to_numpy())
+    return read_column(nw.from_native(native, series_only=True), name, text)
 
 
 def read_array(values: Array, name: str) -> ReadColumn:
@@ -101,7 +106,7 @@ def read_column(series: Any, name: str, text: bool) -> ReadColumn:
     if _holds_strings(series):
         return ReadColumn("text", _labels(series) if text else None)
     binary = arrow is not None and "binary" in str(arrow.type)  # float() would parse b"12"
-    if dtype in _THROUGH_NUMPY and not binary:
+    if type(dtype).__name__ in _THROUGH_NUMPY and not binary:
         try:
             return read_array(np.asarray(native if arrow is None else arrow), name)
         except CellTypeError:

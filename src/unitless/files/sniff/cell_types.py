@@ -139,6 +139,8 @@ def classify(text: pl.Series, na: Sequence[str]) -> pl.DataFrame:
         .then(int(CellType.WHOLE))
         .when(is_fraction)
         .then(int(CellType.POINT | CellType.MARKED))
+        .when(cell.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"))  # or else thousands
+        .then(int(CellType.NUMBER | CellType.WHOLE_BY_COMMA | CellType.MARKED))
         .when(is_code)
         .then(0)
     )

@@ -16,6 +16,13 @@ from unitless.spelling import Spelling
 
 Progress = Callable[[float], None]
 
+_EARLY_BYTES, _EARLY_BATCHES = 96 << 20, 24
+
+
+def _head_start(first: tuple[int, RawBatch]) -> int:
+    """The batches to parse during the work on the first, in which a command loads its kernels."""
+    return min(_EARLY_BYTES // (first[1].nbytes + 1), _EARLY_BATCHES)
+
 
 class FileSet:
     """A file's rows are screened until they have all been seen once; its spec is then complete."""
@@ -85,7 +92,7 @@ class FileSet:
             for batch in self._data(index, columns[index] if columns else {}, keep_text=keep_text)
         )
         start = 0
-        for index, batch in one_ahead(every):
+        for index, batch in one_ahead(every, _head_start):
             self._rows.add(start, index, batch.lines)
             start += len(batch)
             yield index, batch
