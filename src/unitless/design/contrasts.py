@@ -76,6 +76,8 @@ def _key(variables: Iterable[Term]) -> frozenset[str]:
 
 def is_reported(design: DesignSpec, intercept: bool) -> Flags:
     """False for an offset, and for the columns of a reference level."""
+    if not (design.offsets or design.sparse_terms):
+        return design.is_dense
     reported = np.ones(1 + design.width, bool)
     for j in design.offsets:
         reported[1 + j] = False

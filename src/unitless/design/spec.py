@@ -88,6 +88,15 @@ class DesignSpec(Struct, frozen=True, dict=True, omit_defaults=True, forbid_unkn
     def term_of_column(self) -> Integers:
         return np.arange(len(self.terms)).repeat([span.stop - span.start for span in self.spans])
 
+    @cached_property
+    def column_names(self) -> list[str]:
+        return [name for term in self.terms for name in term.column_names]
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        """Of each column's term."""
+        return [name for term in self.terms for name in [term.name] * term.width]
+
     def sparse_spans(self) -> Iterator[tuple[AnyTerm, slice]]:
         both = zip(self.terms, self.spans, strict=True) if self.sparse_terms else ()
         return ((term, span) for term, span in both if term.factors)

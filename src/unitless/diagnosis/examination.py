@@ -117,7 +117,7 @@ def _scan(source: Source, plan: FitPlan) -> tuple[_Distributions, SufficientStat
 
     def summarise(chunk: Table) -> tuple[_Distributions, SufficientStats]:
         evidence = Evidence.of(chunk, plan.measured, sampled_rows)
-        if infinite := {plan.measured[j] for j in evidence.ends.infinite.nonzero()[0]}:
+        if infinite := {plan.measured[int(j)] for j in evidence.ends.infinite.nonzero()[0]}:
             chunk = _without_infinity(chunk, infinite)
         missing = np.array([np.count_nonzero(chunk.missing(j)) for j in texts], np.int64)
         skews = Skews.of(chunk.numbers(plan.measured))

@@ -95,8 +95,8 @@ class Regressor(RegressorMixin, LinearEstimator, RegressorOptions):  # type: ign
         folds = fit.scanned.plan.folds
         can_go_on = (
             isinstance(fit.draft, Model)
-            and takes_one_pass(options)
-            and not fit.scanned.plan.absorbed
+            and fit.scanned.plan.takes_one_pass
+            and isinstance(options.cv, int)
             and (folds is None or folds.scheme == "random")
         )
         self._started_with = vars(options)

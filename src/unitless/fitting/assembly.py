@@ -28,7 +28,7 @@ def assemble(stats: SufficientStats, fits: Fits, measured: Measured, raw: list[S
     """`raw` is of the plan's measured columns."""
     main, columns, plan = fits.main, fits.main.columns, fits.main.columns.plan
     (linear, *fallback), covariance = measured.linears, measured.covariance
-    if not isfinite(main.coef.sum() + main.intercept + measured.rmse + linear.log_smearing):
+    if not isfinite(sum(main.coef.tolist()) + main.intercept + measured.rmse + linear.log_smearing):
         raise DataError(
             f"The coefficients for {columns.target_scale.column!r} overflow float64. Bring the "
             "target and the columns closer in size."

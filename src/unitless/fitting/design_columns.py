@@ -3,21 +3,20 @@
 from collections.abc import Mapping
 from itertools import product
 from math import sqrt
-from typing import TypeGuard
 
 import numpy as np
 from msgspec import Struct
 
 from unitless.caching import cached_property
 from unitless.design.contrasts import is_reported
-from unitless.design.expressions import Input
 from unitless.design.matrix import Cell
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import AnyTerm, Factor, Interaction, Numeric, Offset
+from unitless.design.terms import AnyTerm, Factor, Interaction, Offset
 from unitless.errors import DataError
 from unitless.fitting.interactions import slopes_by_cell, too_many_columns
 from unitless.fitting.levels import with_levels
 from unitless.fitting.plan import FitPlan
+from unitless.fitting.rounding import Rounding, is_column
 from unitless.fitting.scan import MOST_TERMS, RowStats
 from unitless.kernels.compiler import Flags, Floats
 from unitless.model.linear import LinearModel
@@ -25,12 +24,8 @@ from unitless.model.regression import LeftOut
 from unitless.scaling.methods import ScaleInputs
 from unitless.scaling.scale import Scale, place
 from unitless.summaries.cross_products import Level
-from unitless.summaries.moments import EPSILON, Stats
+from unitless.summaries.moments import Stats
 from unitless.tables.cells import EXACT_INTEGERS
-
-_ARITHMETIC = 64 * EPSILON  # what computing a derived column may have added to its rounding
-_ROUNDINGS = {"float64": EPSILON + _ARITHMETIC, "float32": 2.0**-23 + _ARITHMETIC}
-_WHOLE = ("integer", "boolean")
 
 
 def observations(plan: FitPlan, rows: RowStats) -> float:
@@ -58,17 +53,17 @@ class DesignColumns(Struct, frozen=True, dict=True):
     ) -> "DesignColumns":
         """`raw` is of the plan's measured columns, if the dense ones aren't those."""
         found = _Found(plan, rows, raw)
-        for term in plan.design.terms:
+        for term, rounding in zip(plan.design.terms, plan.roundings, strict=True):
             reasons = [idle[i.column] for i in term.inputs if i.column in idle] if idle else ()
             why = reasons[0] if reasons else None
-            (found.add_sparse if term.factors else found.add_dense)(term, why)
+            (found.add_sparse if term.factors else found.add_dense)(term, rounding, why)
         design = plan.design
         if design.sparse_terms:
             design = DesignSpec(tuple(found.terms), plan.absorbed)
-        means, stds, present, roundings, usable = np.array(found.figures).reshape(-1, 5).T
+        means, stds, present, roundings = np.array(found.figures).reshape(-1, 4).T
         return cls(
-            plan, rows, design, found.keys, means, stds, present, roundings, usable > 0,
-            list(found.left_out), found.dense,
+            plan, rows, design, found.keys, means, stds, present, roundings,
+            np.array(found.usable, bool), list(found.left_out), found.dense,
         )  # fmt: skip
 
     @cached_property
@@ -120,9 +115,9 @@ class DesignColumns(Struct, frozen=True, dict=True):
             design, coefs, means, stds, baseline, centred, fills_gaps=False, averages_unseen=False
         )
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
-        return [name for term in self.design.terms for name in term.column_names]
+        return self.design.column_names
 
     @property
     def target(self) -> Stats:
@@ -148,10 +143,11 @@ class _Found:
         self._constant = {each.column for each, stats in measured if stats.constant}
         self.terms: list[AnyTerm] = []
         self.keys: list[int | Level] = []
-        self.figures: list[tuple[float, ...]] = []  # mean, std, present std, rounding, usable
+        self.figures: list[tuple[float, ...]] = []  # mean, std, present std, rounding
+        self.usable: list[bool] = []
         self.left_out: dict[LeftOut, None] = {}
 
-    def add_dense(self, term: AnyTerm, why: LeftOut | None) -> None:
+    def add_dense(self, term: AnyTerm, rounding: Rounding, why: LeftOut | None) -> None:
         if (is_offset := isinstance(term, Offset)) and why:
             raise DataError(
                 f"{term.name} needs column {why.name!r}, but {why.reason}. Fill it in, "
@@ -163,19 +159,21 @@ class _Found:
             (j, stats), own = next(self._unused), why
             is_constant = (of_constants or stats.constant) and (self._centred or stats.size == 0)
             if is_constant and not (own or is_offset):
-                name = term.inputs[0].column if _is_column(term) else name
+                name = term.inputs[0].column if is_column(term) else name
                 own = LeftOut(name, "constant", "it is constant")
             if own:
                 self.left_out[own] = None
             # Gaps filled with the mean add weight but no variance.
             share, spread = stats.weight / rows.weight, stats.spread
             filled = spread * sqrt(share) if share < 1 else spread
-            rounding = 0.0 if is_offset else self._rounding(term, None if rows.gaps else stats)
+            is_exact = rounding.is_whole and not rows.gaps and stats.size <= EXACT_INTEGERS
+            relative = 0.0 if is_exact else rounding.relative
             self.keys.append(j)
-            self.figures.append((stats.mean, filled, spread, rounding, not (own or is_offset)))
+            self.figures.append((stats.mean, filled, spread, relative))
+            self.usable.append(not (own or is_offset))
         self.terms.append(term)
 
-    def add_sparse(self, term: AnyTerm, why: LeftOut | None) -> None:
+    def add_sparse(self, term: AnyTerm, rounding: Rounding, why: LeftOut | None) -> None:
         rows = self._rows
         cells = rows.levels.get(term.name, {})
         if why := why or _without_effect(term, cells, self._spans_intercept):
@@ -190,27 +188,15 @@ class _Found:
             assert rows.gram
             term, keys, means, stds = slopes_by_cell(term, grid, rows.gram)
             moments = list(zip(means.tolist(), stds.tolist(), strict=True))
-            rounding = self._rounding(term, None)
+            relative = rounding.relative
         else:
             shares = (min(cells.get(cell, 0.0) / rows.weight, 1.0) for cell in grid)
             moments = [(share, sqrt(share * (1 - share))) for share in shares]
-            keys, rounding = [Level(term.name, cell) for cell in grid], 0.0
+            keys, relative = [Level(term.name, cell) for cell in grid], 0.0
         self.keys += keys
-        self.figures += [(mean, std, std, rounding, True) for mean, std in moments]
+        self.figures += [(mean, std, std, relative) for mean, std in moments]
+        self.usable += [True] * len(moments)
         self.terms.append(term)
-
-    def _rounding(self, term: AnyTerm, without_gaps: Stats | None) -> float:
-        schema = self._plan.schema
-        if not _is_column(term) or term.warp:
-            kinds = (schema.kinds[schema.positions[each.column]] for each in term.inputs)
-            return max(_ROUNDINGS.get(kind, EPSILON) for kind in kinds) + _ARITHMETIC
-        kind = schema.kinds[schema.positions[term.inputs[0].column]]
-        is_exact = kind in _WHOLE and without_gaps and without_gaps.size <= EXACT_INTEGERS
-        return 0.0 if is_exact else _ROUNDINGS.get(kind, EPSILON)
-
-
-def _is_column(term: AnyTerm) -> TypeGuard[Numeric]:
-    return isinstance(term, Numeric) and isinstance(term.source, Input)
 
 
 def _without_effect(

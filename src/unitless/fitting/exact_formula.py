@@ -1,5 +1,7 @@
 """Columns that add up to the target, which is a leak."""
 
+from math import hypot
+
 import numpy as np
 
 from unitless.fitting import scan
@@ -21,10 +23,11 @@ _SPARE_ROWS = 5  # beyond the terms; with fewer, an exact fit could be chance
 def exact_inputs(factorisation: Factorisation) -> tuple[str, ...]:
     """The inputs of which the target is a linear combination, if it is one."""
     equations, columns = factorisation.equations, factorisation.equations.columns
-    size = equations.sizes[-1]
+    target = columns.target
+    size = hypot(target.spread, 0 if equations.centred else target.mean) * equations.unit[-1]
     spare_rows = columns.rows.rows - np.count_nonzero(factorisation.elimination.kept)
     is_exact = factorisation.elimination.squares[-1] <= _EXACT * size * size * equations.weight
-    if columns.target.constant or spare_rows < _SPARE_ROWS or not is_exact:
+    if target.constant or spare_rows < _SPARE_ROWS or not is_exact:
         return ()
     design = columns.design
     terms = (design.terms[design.term_of_column[j]] for j in factorisation.partners(design.width))

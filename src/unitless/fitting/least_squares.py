@@ -88,7 +88,8 @@ def fit_regression(
 def first_pass(source: Source, plan: FitPlan, splits: Any) -> tuple[Source, list[Folds], Scanned]:
     """Settle the folds and any absorbed factor, and scan the rows by the first set of folds."""
     source, schemes = choose_folds(source, plan, splits)
-    plan = replace(plan, folds=schemes[0]) if schemes else plan
+    if schemes:
+        plan = replace(plan, folds=schemes[0], rows=source.rows if isinstance(source, Table) else 0)
     scanned = main_pass(source, with_absorbed(source, plan))
     crowded = scanned.stats.crowded
     if crowded and not plan.formula and (again := with_absorbed(source, plan, crowded)) is not plan:
@@ -125,7 +126,8 @@ def main_pass(source: Source, plan: FitPlan) -> Scanned:
 
 def _costing_rows(plan: FitPlan, stats: SufficientStats) -> set[str]:
     """The newly idle inputs, if their gaps have put complete rows among incomplete ones."""
-    idle = idle_inputs(plan, stats, stats.usable).keys() - plan.idle
+    if not (idle := idle_inputs(plan, stats, stats.usable).keys() - plan.idle):
+        return idle
     gapped = [rows.gaps.keys() for rows in (*stats.by_class.values(), stats.dropped) if rows]
     is_mixed = any(gaps & idle and (gaps - idle - plan.idle or stats.dropped) for gaps in gapped)
     return idle if is_mixed else set()

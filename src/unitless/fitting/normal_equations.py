@@ -5,6 +5,8 @@ of `augmented` coefficients: the double-double weights that combine them into ta
 Any offset has been taken from the targets already.
 """
 
+from math import sqrt
+
 import numpy as np
 
 from unitless.caching import cached_property
@@ -166,11 +168,14 @@ class NormalEquations:
 
     def limits(self) -> Floats:
         """When a column counts as collinear."""
-        means, squares = self.sums[0, 0] / self.weight, abs(self.overall[0].diagonal())
-        variation = abs(squares - self.weight * means * means)
+        totals, squares = self.sums[0, 0], abs(self.overall[0].diagonal())
+        means = totals / self.weight
+        variation = abs(squares - totals * means)
         rounding = np.zeros(len(means))
         rounding[self.design] = self.columns.roundings
-        rounding *= np.sqrt(variation + self.weight * (means + self.shift * self.unit) ** 2)
+        rounding *= np.hypot(
+            np.sqrt(variation), sqrt(self.weight) * (means + self.shift * self.unit)
+        )
         explained = variation if self.centred else squares
         return collinearity_limits(squares, rounding, explained, self._whole.precise)
 
@@ -198,8 +203,8 @@ class NormalEquations:
         return coef
 
     def prediction(self, augmented: Floats, point: Floats) -> float:
-        offset = sum(float(point[j]) for j in self._offsets)
-        return offset - float(self.at(augmented[:, None], point)[0] / self.unit[-1])
+        offset = float(point[self._offsets].sum()) if self._offsets else 0.0
+        return offset - float(self.at(augmented[:, None], point).item() / self.unit.item(-1))
 
     def augmented(self, coef: Floats) -> Floats:
         """These raw coefficients, with the intercept that suits them."""
@@ -215,7 +220,7 @@ class NormalEquations:
     def rmse(self, augmented: Floats, squares: float | None = None) -> float:
         """`squares` is their sum of squares, if it is known already."""
         squares = sum_of_squares(self.sums, augmented) if squares is None else squares
-        return float(np.sqrt(squares / self.weight) / self.unit[-1])
+        return float(sqrt(squares / self.weight) / self.unit[-1])
 
     def level_effects(self, coef: Floats, rmse: float) -> LevelEffects:
         """Each absorbed level's mean residual, under these raw coefficients."""

@@ -1,9 +1,10 @@
 """What a regression will read of a table, settled before its main pass."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 from unitless.caching import cached_property
 from unitless.design.absorbed import AbsorbedFactor
@@ -24,12 +25,13 @@ from unitless.errors import DataError, OptionError
 from unitless.fitting.anchoring import Anchors
 from unitless.fitting.columns import methods_by_position, numeric_positions, with_names
 from unitless.fitting.folds import Folds
+from unitless.fitting.rounding import Rounding
 from unitless.model.regression import LeftOut
 from unitless.notices import Notice
 from unitless.options.fitting import RegressorOptions
 from unitless.scaling.methods import METHODS, require_method, require_methods
 from unitless.scaling.warping import Warping
-from unitless.screening import identifiers
+from unitless.screening.identifiers import REASON, find_identifiers, named_like_identifiers
 from unitless.tables.schema import Schema
 from unitless.tables.source import Source
 from unitless.tables.table import Table
@@ -37,6 +39,9 @@ from unitless.tables.table import Table
 WIDE = 1000  # above this many terms, descent does without the cross-products
 _ALWAYS_PRECISE = 6  # columns: so few that double-double sums cost little more than reading them
 _SMALL_WORK = 2**24  # products
+_SHARED_WIDTH = 64  # columns; the plans of wider tables are not kept
+
+FindIds: TypeAlias = Callable[[Collection[str]], list[str]]  # given the columns that are exempt
 
 
 @dataclass(frozen=True)
@@ -54,21 +59,38 @@ class FitPlan:
     declared: frozenset[str] = frozenset()  # the factors that a formula has in C( )
     references: Mapping[str, str] = field(default_factory=dict)  # the levels that those name
     is_learnt: bool = False  # whether the terms' questions have been answered
-    rows: int = 0  # of the table, if they are known without a pass
+    rows: int = 0  # of a table with folds, if they are known without a pass
 
     @classmethod
     def of(
         cls, source: Source, options: RegressorOptions, wanted: Collection[str] = ()
     ) -> "FitPlan":
         """A `wanted` column is used even if it looks like an id, as is one that an option names."""
-        schema = source.schema
+        schema, settings = source.schema, tuple(vars(options).values())
+        plan = None
+        if len(schema.names) <= _SHARED_WIDTH and not schema.categories and _is_hashable(settings):
+            plan = _shared_plan(schema, settings, tuple(wanted))
+        plan = plan or cls._planned(schema, options, wanted, partial(find_identifiers, source))
+        # Reading a file or a cluster twice would cost more than precise sums do.
+        if isinstance(source, Table) and plan.width > _ALWAYS_PRECISE:
+            return (
+                replace(plan, precise=False) if source.rows * plan.width**2 > _SMALL_WORK else plan
+            )
+        return plan
+
+    @classmethod
+    def _planned(
+        cls, schema: Schema, options: RegressorOptions, wanted: Collection[str], find_ids: FindIds
+    ) -> "FitPlan":
         options = _resolved(options, schema)
         named = {*wanted, *map(str, options.categorical or ()), *grouping_columns(options)}
         named.update(() if isinstance(options.scaling, str) else options.scaling)
         if formula := formula_of(options):
-            ids, (terms, declared, references) = _formula_terms(source, options, formula, named)
+            ids, (terms, declared, references) = _formula_terms(
+                schema, options, formula, named, find_ids
+            )
         else:
-            ids, declared, references = identifiers.find_identifiers(source, named), frozenset(), {}
+            ids, declared, references = find_ids(named), frozenset(), {}
             terms = _terms(schema, options, {*ids, *grouping_columns(options)})
         if ids and not terms:
             fact = "Beside the target there is only {columns}, which looks like an id."
@@ -78,20 +100,10 @@ class FitPlan:
             )
             raise DataError(Notice("only_ids", fact, remedy, ids, command_remedy=flag))
         design = DesignSpec(tuple(terms))
-        width = sum(map(_planned_width, design.dense_terms)) if formula else len(design.dense_terms)
-        # Reading a file or a cluster twice would cost more than precise sums do.
-        is_large = isinstance(source, Table) and source.rows * width**2 > _SMALL_WORK
-        return cls(
-            options,
-            schema,
-            design,
-            tuple(LeftOut(name, "id", identifiers.REASON) for name in ids),
-            products=options.solver == "exact" or width <= WIDE or design.has_slopes,
-            precise=width <= _ALWAYS_PRECISE or not is_large,
-            declared=declared,
-            references=references,
-            rows=source.rows if isinstance(source, Table) else 0,
-        )
+        left_out = tuple(LeftOut(name, "id", REASON) for name in ids)
+        plan = cls(options, schema, design, left_out, declared=declared, references=references)
+        has_products = options.solver == "exact" or plan.width <= WIDE or design.has_slopes
+        return plan if has_products else replace(plan, products=False)
 
     @classmethod
     def for_every_column(cls, schema: Schema) -> "FitPlan":
@@ -112,6 +124,21 @@ class FitPlan:
         return self.design.absorbed
 
     @cached_property
+    def width(self) -> int:
+        """The dense columns that there will be."""
+        terms = self.design.dense_terms
+        return sum(map(_planned_width, terms)) if self.formula else len(terms)
+
+    @cached_property
+    def takes_one_pass(self) -> bool:
+        return takes_one_pass(self.options) and not self.absorbed
+
+    @cached_property
+    def roundings(self) -> list[Rounding]:
+        """Of each term."""
+        return [Rounding.of(term, self.schema) for term in self.design.terms]
+
+    @cached_property
     def targets(self) -> Warping:
         positions, method = list(self.schema.target_positions), self.options.target_scaling
         return Warping(
@@ -123,12 +150,14 @@ class FitPlan:
         return DesignReader(self.design, self.schema.positions, self.targets)
 
     @cached_property
-    def measured(self) -> list[int]:
+    def measured(self) -> Sequence[int]:
         """The positions of the numeric inputs, and then of the targets."""
         inputs = [self.schema.positions[each.column] for each in self.design.numeric_inputs]
-        return inputs + list(self.schema.target_positions)
+        positions = inputs + list(self.schema.target_positions)
+        in_order = range(len(positions))  # which tables read sooner
+        return in_order if positions == list(in_order) else positions
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether the dense columns are the `measured` ones as they stand."""
         return self.design.is_plain and not self.targets.warped
@@ -144,6 +173,26 @@ class FitPlan:
         named = (self.schema.position(name) for name in formula.columns)
         is_named = self.schema.positions[term.inputs[0].column] in named
         return is_named or len(term.variables) > 1 or self.is_declared(term)
+
+
+@lru_cache(maxsize=32)
+def _shared_plan(
+    schema: Schema, settings: tuple[Any, ...], wanted: tuple[str, ...]
+) -> FitPlan | None:
+    """Fits of the same columns, as in a bootstrap, share a plan and all that is worked out from it,
+    which is a fifth of a small fit. None if the rows must say whether a column is an id."""
+    if named_like_identifiers(schema):
+        return None
+    options = RegressorOptions(**dict(zip(vars(RegressorOptions()), settings, strict=True)))
+    return FitPlan._planned(schema, options, wanted, lambda exempt: [])
+
+
+def _is_hashable(value: object) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 def formula_of(options: RegressorOptions) -> Formula | None:
@@ -214,17 +263,17 @@ def _as_the_formula_says(options: RegressorOptions) -> RegressorOptions:
 
 
 def _formula_terms(
-    source: Source, options: RegressorOptions, formula: Formula, named: set[str]
+    schema: Schema, options: RegressorOptions, formula: Formula, named: set[str], find_ids: FindIds
 ) -> tuple[list[str], FormulaTerms]:
     """Also the columns that a dot doesn't stand for because they look like ids."""
-    schema, formula = source.schema, spelt_for(source.schema, formula)
+    formula = spelt_for(schema, formula)
     target = None if formula.target is None else schema.position(formula.target)
     apart = {*grouping_columns(options), *([] if target is None else [schema.names[target]])}
     apart.update(filter(None, [schema.weight]))
     if formula.absorbed:
         apart.add(schema.names[position_in(schema, formula, formula.absorbed)])
     named = {*named, *formula.columns, *apart}
-    ids = identifiers.find_identifiers(source, named) if formula.has_dot else []
+    ids = find_ids(named) if formula.has_dot else []
     others = [name for name in schema.names if name not in apart and name not in ids]
     written = [variable for term in formula.terms(others) for variable in term]
     for piece in (each for variable in written for each in variable.walk()):

@@ -77,11 +77,13 @@ class Measured(NamedTuple):
 
 
 def for_predicting(fits: Fits) -> Measured | None:
-    """What predictions and warnings need, without the uncertainty, the influential rows or the
-    held-out mean absolute error. None if even that takes a pass."""
+    """What predictions and warnings need, without the uncertainty, the scaling, the influential
+    rows or the held-out mean absolute error. None if even that takes a pass."""
     main, errors = fits.main, [fold.error for fold in fits.folds if fold.error]
     if fits.need_residuals or fits.need_meat or len(errors) < len(fits.folds):
         return None
+    if (gram := main.columns.rows.gram) is None or gram.has_extreme_sizes:
+        return None  # a scaling may refuse those, which must not wait
     assert main.rmse is not None
     validated = held_out(main.columns.plan, errors) if errors else None
     return Measured(fits.linears(), main.rmse, _classical(main), validated, (), [], is_whole=False)

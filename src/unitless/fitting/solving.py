@@ -153,11 +153,8 @@ def solve(
     if by_descent or equations is None:
         return _by_descent(ScaledColumns(columns, used), equations, factorisation, source, rows)
     if factorisation:
-        augmented, squares = (
-            factorisation.elimination.residuals[:, -1],
-            factorisation.elimination.squares[-1],
-        )
-        solution = None
+        augmented = factorisation.elimination.residuals[:, -1].copy()
+        squares, solution = factorisation.elimination.squares.item(-1), None
     else:
         scaled = ScaledColumns(columns, used)
         covariance = scaled.covariance(equations, equations.covariance(equations.sums))

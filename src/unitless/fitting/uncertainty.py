@@ -1,6 +1,6 @@
 """What a solved fit knows of its own error: for intervals, and for the table of coefficients."""
 
-from math import sqrt
+from math import nan, sqrt
 from typing import Any
 
 import numpy as np
@@ -157,51 +157,42 @@ def standard_errors(solved: Solved, sigma: float, covariance: Covariance) -> Flo
 
 
 def estimates(
-    solved: Solved, errors: Floats | None, with_vifs: bool
+    solved: Solved, errors: Floats | None, is_whole: bool
 ) -> tuple[float, float, tuple[Estimate, ...]]:
-    """The intercept, the scaled intercept, and the coefficients as they are reported."""
+    """The intercept, the scaled intercept, and the coefficients as they are reported. Unless the
+    model `is_whole`, the VIFs are None and whatever depends on the scaling is NaN."""
     columns, design, target = solved.columns, solved.columns.design, solved.columns.target_scale
     centred, whole = columns.plan.options.fit_intercept, np.concatenate(((0.0,), solved.coef))
     moved = own = against_references(design, centred, whole)
-    at_centers = own[0] + (solved.coef * (columns.centers - columns.pivots)).sum() + solved.baseline
-    weights: list[Any] = [None] * len(solved.coef)
-    if design.has_products:
-        moved = as_reported(design, centred, whole)
-        at_centers += ((own - whole)[1:] * columns.centers).sum()
-        weights = (own[1:] * columns.scales / target.scale).tolist()
-        if not np.isfinite(moved).all():
-            raise DataError(
-                "The coefficients of the formula's powers and products overflow float64. Bring "
-                "their columns closer to 1 by a power of ten."
-            )
-    coef, shown = moved[1:], columns.reported.nonzero()[0].tolist()
-    absent = [None] * len(coef)
-    vifs = solved.factorisation.vif.tolist() if solved.factorisation and with_vifs else absent
-    stderrs = absent if errors is None else errors[1:].tolist()
-    coefs, means, stds, centers, scales, used = (
-        each.tolist()
-        for each in (
-            coef,
-            columns.means,
-            columns.stds,
-            columns.centers,
-            columns.scales,
-            solved.used,
+    if design.has_products and not np.isfinite(moved := as_reported(design, centred, whole)).all():
+        raise DataError(
+            "The coefficients of the formula's powers and products overflow float64. Bring "
+            "their columns closer to 1 by a power of ten."
         )
-    )
-    terms = [design.terms[k].name for k in design.term_of_column.tolist()]
-    table = tuple(
+    absent: list[Any] = [None] * len(solved.coef)
+    at_centers, vifs, weights = nan, absent, absent
+    centers = scales = [nan] * len(absent)
+    if is_whole:
+        centers, scales = columns.centers.tolist(), columns.scales.tolist()
+        vifs = solved.factorisation.vif.tolist() if solved.factorisation else absent
+        at_centers = own[0] + (solved.coef * (columns.centers - columns.pivots)).sum()
+        at_centers += solved.baseline
+        if design.has_products:
+            at_centers += ((own - whole)[1:] * columns.centers).sum()
+            weights = (own[1:] * columns.scales / target.scale).tolist()
+    stderrs = absent if errors is None else errors[1:].tolist()
+    coefs, means, stds = moved[1:].tolist(), columns.means.tolist(), columns.stds.tolist()
+    used, shown = solved.used.tolist(), columns.reported.nonzero()[0].tolist()
+    names, terms = design.column_names, design.term_names
+    table = tuple([
         Estimate(
             name, coefs[j], means[j], stds[j], used[j], terms[j], centers[j], scales[j],
             stderrs[j] if used[j] else None, vifs[j] if used[j] else None, weights[j],
         )
-        for name, j in zip(distinct([columns.names[j] for j in shown]), shown, strict=True)
-    )  # fmt: skip
-    return (
-        solved.intercept + float(moved[0]),
-        float(at_centers - target.center) / target.scale,
-        table,
-    )
+        for name, j in zip(distinct([names[j] for j in shown]), shown, strict=True)
+    ])  # fmt: skip
+    intercept = solved.intercept + float(moved[0])
+    return intercept, float(at_centers - target.center) / target.scale, table
 
 
 def relations(solved: Solved) -> tuple[Relation, ...]:

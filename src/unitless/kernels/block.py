@@ -32,12 +32,15 @@ class Block:
         self.layout, self.rows, self.owners = layout, rows, owners
 
     @classmethod
-    def of_matrix(cls, matrix: Array) -> Self:
-        matrix = _readable(matrix)
-        layout = np.empty((matrix.shape[1], 3), np.int64)
-        row_step, column_step = matrix.strides
-        _lay_out(layout, address_of(matrix), row_step, column_step, FORMATS[matrix.dtype])
-        return cls(layout, len(matrix), matrix)
+    def of_matrix(cls, matrix: Array, beside: Sequence[Array] = ()) -> Self:
+        """The matrix's columns, and then any `beside` it."""
+        owners, (rows, width) = [matrix := _readable(matrix)], matrix.shape
+        layout, (down, across) = np.empty((width + len(beside), 3), np.int64), matrix.strides
+        _lay_out(layout, address_of(matrix), down, across, FORMATS[matrix.dtype])
+        for column in beside:
+            layout[width + len(owners) - 1] = _place(column := _readable(column), rows)
+            owners.append(column)
+        return cls(layout, rows, owners)
 
     @classmethod
     def of_columns(cls, columns: Sequence[Array], rows: int) -> Self:
@@ -46,15 +49,8 @@ class Block:
     @classmethod
     def in_place(cls, columns: Sequence[Array | None], rows: int) -> Self:
         """A column that is None, or would have to be converted, gets format 0: don't read it."""
-        layout: list[int] = []
-        for each in columns:
-            if each is not None and each.shape != (rows,):
-                raise ValueError("kernels would read past the end of a column")
-            if each is None or each.dtype not in FORMATS:
-                layout += 0, 0, 0
-            else:
-                layout += address_of(each), each.strides[0], FORMATS[each.dtype]
-        return cls(np.array(layout, np.int64).reshape(-1, 3), rows, columns)
+        layout = np.array([_place(each, rows) for each in columns], np.int64)
+        return cls(layout if len(columns) else layout.reshape(0, 3), rows, columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Addresses mean nothing in another process."""
@@ -111,6 +107,15 @@ def aligned(rows: int, pitch: int) -> Floats:
     memory = np.zeros(rows * pitch + WIDTH)
     skip = -address_of(memory) % 64 // 8
     return memory[skip : skip + rows * pitch].reshape(rows, pitch)
+
+
+def _place(column: Array | None, rows: int) -> tuple[int, int, int]:
+    """A column's row of a layout."""
+    if column is not None and column.shape != (rows,):
+        raise ValueError("kernels would read past the end of a column")
+    if column is None or not (format := FORMATS.get(column.dtype)):
+        return 0, 0, 0
+    return address_of(column), column.strides[0], format
 
 
 def _readable(array: Array) -> Array:

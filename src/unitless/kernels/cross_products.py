@@ -84,7 +84,8 @@ def sum_products(
     # An odd number of cache lines long, so that the tile's lines don't compete for the same ones.
     pitch = whole_lanes(min(count, _tile_rows(width, precise))) | WIDTH
     first_indicator = whole_lanes(1 + width)
-    totals = pages.zeros((groups, 2, row_start(first_indicator + rows.levels + width)))
+    gapped = max(width - required, 0)  # the columns that may need an indicator of missing cells
+    totals = pages.zeros((groups, 2, row_start(first_indicator + rows.levels + gapped)))
     counts = np.zeros((groups, width + 1), np.int64)
     if not _scan(
         block.layout, rows.picked, count, group_of_row, rows.slots, rows.values, rows.levels,
@@ -93,7 +94,7 @@ def sum_products(
         np.zeros((2, PANEL * (width + PANEL + WIDTH))),
         np.zeros((2, first_indicator + PANEL)),
         np.empty((2, block.width + 1, 2), np.int64),
-        np.empty((pitch, 1 + len(rows.slots) + width), np.int64),
+        np.empty((pitch, 1 + len(rows.slots) + gapped), np.int64),
         np.zeros((groups + 2, 1 + pitch), np.int64),
     ):  # fmt: skip
         return None
@@ -224,8 +225,15 @@ def _fill_queues(group_of_row: Integers, position: int, queues: Integers) -> tup
 @kernel
 def _unpack(triangle: Floats, order: Integers, matrix: Floats) -> None:
     """The symmetric (2, n, n) matrix of the n rising rows and columns of a packed triangle."""
+    size = len(order)
     for part in range(2):
-        for i in range(len(order)):
-            for j in range(len(order)):
-                a, b = order[i if i > j else j], order[j if i > j else i]
-                matrix[part, i, j] = triangle[part, np.uint64(row_start(a) + b)]
+        packed, square = triangle[part], matrix[part]
+        for top in range(0, size, WIDTH):
+            bottom = top + WIDTH if top + WIDTH < size else size
+            for i in range(top, bottom):
+                start, row = row_start(order[i]), square[i]
+                for j in range(i + 1):
+                    row[j] = packed[np.uint64(start + order[j])]
+            for j in range(bottom):  # a cache line of each row above
+                for i in range(top if top > j else j, bottom):
+                    square[j, np.uint64(i)] = square[np.uint64(i), j]

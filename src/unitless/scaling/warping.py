@@ -1,6 +1,7 @@
 """Reading a chunk's columns through their warps, with the checks that go with it."""
 
 from collections.abc import Sequence
+from operator import gt
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Warping:
         self, positions: Sequence[int], methods: Sequence[str], warps: Sequence[Warp | None]
     ) -> None:
         self.positions, self.methods, self.warps = positions, methods, warps
-        self.floors = np.array([METHODS[name].domain.floor for name in methods])
+        self.floors = [METHODS[name].domain.floor for name in methods]
         self.warped = [j for j, warp in enumerate(warps) if warp is not None]
 
     def select(self, columns: Sequence[int]) -> "Warping":
@@ -39,7 +40,7 @@ class Warping:
 
     def check(self, chunk: Table, low: Floats, high: Floats) -> None:
         """Given the raw columns' extremes, refuse infinity and values outside a domain."""
-        if all((low > self.floors).tolist()) and all((high < np.inf).tolist()):
+        if all(map(gt, low.tolist(), self.floors)) and np.inf not in high.tolist():
             return
         chunk.require_finite(self.positions, low, high)
         j = int(np.argmax(low <= self.floors))

@@ -6,6 +6,7 @@ import numpy as np
 
 from unitless.kernels.block import Array
 from unitless.names import named_like_counter, named_like_id
+from unitless.tables.schema import Schema
 from unitless.tables.source import Source
 
 REASON = "it is named like an id, and nearly all its values differ"
@@ -13,15 +14,18 @@ _NEARLY_ALL = 0.9
 _JUDGED_ROWS = 10_000
 
 
-def find_identifiers(source: Source, exempt: Collection[str]) -> list[str]:
-    """Judged by name, and by the first rows."""
-    schema = source.schema
-    suspects = [
+def named_like_identifiers(schema: Schema, exempt: Collection[str] = ()) -> list[int]:
+    return [
         j
         for j, (name, kind) in enumerate(zip(schema.names, schema.kinds, strict=True))
         if schema.named and kind in ("integer", "float64", "float32") and name not in exempt
         if named_like_id(name) or named_like_counter(name)
     ]
+
+
+def find_identifiers(source: Source, exempt: Collection[str]) -> list[str]:
+    """Judged by name, and by the first rows."""
+    schema, suspects = source.schema, named_like_identifiers(source.schema, exempt)
     if not suspects:
         return []
     head = source.head()

@@ -10,7 +10,7 @@ from unitless.notices import Notice
 from unitless.screening.missing_codes import Code
 
 LEAK_ROWS = 4096  # a copy of the target is one in any rows, so a sample will do
-_GLANCE = 64  # rows that are enough to clear most columns
+_GLANCE = 64  # rows that are enough to clear most columns; their pairs are counted in int8
 _FEWEST_ROWS = 8  # fewer can line up by chance
 _FEWEST_ROWS_FOR_STEPS = 30
 _SAME = 0.999  # of the variance
@@ -109,10 +109,12 @@ def _relation(x: Floats, y: Floats) -> Likeness | None:
 def _is_disordered(columns: Floats) -> Flags:
     """A quick way out for honest columns: in many pairs of rows they move as the last column does,
     and in many they don't."""
-    later, earlier = columns[:, 1:], columns[:, :-1]
-    moves = (later > earlier).view(np.int8) - (later < earlier).view(np.int8)
-    together = moves[:-1] * moves[-1]
-    is_mixed: Flags = np.minimum((together > 0).sum(axis=1), (together < 0).sum(axis=1)) > 5
+    by_row = np.ascontiguousarray(columns.T)  # NumPy is quickest on whole arrays
+    later, earlier = by_row[1:], by_row[:-1]
+    moves = ((later > earlier).view(np.int8) - (later < earlier).view(np.int8)).T
+    # Of the pairs in which both move, a move alike and b don't: a + b − |a − b| = 2·min(a, b).
+    sizes = abs(moves)
+    is_mixed: Flags = (sizes.dot(sizes[-1]) - abs(moves.dot(moves[-1])))[:-1] > 2 * 5
     return is_mixed
 
 

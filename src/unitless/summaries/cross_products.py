@@ -122,6 +122,11 @@ class CrossProducts:
     def weight(self) -> float:
         return float(self.sums[0, 0, 0])
 
+    @property
+    def has_extreme_sizes(self) -> bool:
+        """Whether any column is so large or small that it is measured in a unit of its own."""
+        return any(unit != 1 for unit in self.frame[UNIT].tolist())
+
     def places(self) -> dict[Indicator, int]:
         return {key: place for place, key in enumerate(self.indicators, 1 + self.width)}
 
@@ -182,18 +187,20 @@ class CrossProducts:
         if self._is_in(frame, indicators):
             return pages.copy(self.sums)
         sums, places, dense = self.sums, self.places(), slice(1, 1 + self.width)
-        shift, unit, present = frame[SHIFT], frame[UNIT], self.frame[LOW] < np.inf
+        shift, unit = frame[SHIFT], frame[UNIT]
         if unit.tobytes() != self.frame[UNIT].tobytes():
             exponents = np.zeros(len(sums[0]), np.int32)
             exponents[dense] = np.frexp(unit)[1] - np.frexp(self.frame[UNIT])[1]
             sums = np.ldexp(sums, exponents + exponents[:, None])
         # x − new = (x − old) + (old − new)·(1 − missing)
-        if (is_moved := (shift != self.frame[SHIFT]) & present).any():
+        if shift.tobytes() != self.frame[SHIFT].tobytes():
             amounts = np.zeros(sums.shape[:2])
-            amounts[:, dense] = np.where(is_moved, (self.frame[SHIFT], shift), 0) * unit
+            amounts[0, dense], amounts[1, dense] = self.frame[SHIFT] * unit, shift * unit
+            if empty := [1 + j for j in self.missing if self.frame[LOW, j] == np.inf]:
+                amounts[:, empty] = 0
             before, sums = sums, pages.empty(sums.shape)
             algebra.add_constants(before, amounts, sums)
-            if gaps := [j for j in self.missing if is_moved[j]]:
+            if gaps := [j for j in self.missing if amounts[0, 1 + j] != amounts[1, 1 + j]]:
                 targets, sources = 1 + np.array(gaps), np.array([places[j] for j in gaps])
                 algebra.add_columns(sums, targets, sources, amounts[::-1].take(targets, axis=1))
         if tuple(indicators) == self.indicators:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unitless.kernels.block import Array
 from unitless.kernels.compiler import Floats, Integers
 from unitless.kernels.lookup import draw_lots
 from unitless.summaries.sample import lot_limit
@@ -44,7 +45,7 @@ class RowSample(NamedTuple):
         rows, lots = draw_lots(chunk.start, chunk.rows, lot_limit(size, reach))
         weights = np.ones(len(rows)) if chunk.weights is None else chunk.weights[rows]
         if isinstance(chunk.cells, np.ndarray) and len(positions) > chunk.cells.shape[1]:
-            whole = [*chunk.cells[rows].T, *(_taken(y, rows) for y in chunk.targets)]
+            whole = [*_rows_of(chunk.cells, rows).T, *(_taken(y, rows) for y in chunk.targets)]
             columns = dict(enumerate(whole))  # a row's cells may lie side by side
         else:
             columns = {at: _taken(chunk.column(at), rows) for at in positions}
@@ -87,6 +88,11 @@ class RowSample(NamedTuple):
             for at in self.pieces[0].columns
         }
         return _Piece(np.concatenate(lots), np.concatenate(tags), np.concatenate(weights), columns)
+
+
+def _rows_of(matrix: Array, rows: Integers) -> Array:
+    """`take` is the quicker, but it would first copy a matrix that isn't contiguous."""
+    return matrix.take(rows, axis=0) if matrix.flags.c_contiguous else matrix[rows]
 
 
 def _taken(cells: Cells, rows: Integers) -> Cells:

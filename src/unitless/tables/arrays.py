@@ -8,7 +8,7 @@ import numpy as np
 from unitless.errors import CellTypeError, DataError
 from unitless.kernels.block import Array
 from unitless.tables.cells import EXACT_INTEGERS, number_kind, read_cells
-from unitless.tables.schema import matrix_schema
+from unitless.tables.schema import Schema, matrix_schema
 from unitless.tables.series import ReadColumn, table_of
 from unitless.tables.table import Table
 
@@ -83,6 +83,8 @@ def vector_table(data: Any, what: str) -> Table:
             f"{what} should be a 1d array, got an array of shape {array.shape} instead. "
             "Give one number for each row."
         )
+    if array.ndim == 1 and (kind := number_kind(array.dtype)):
+        return Table(Schema((what,), (kind,), named=False), len(array), array[:, None])
     columns = [array] if array.ndim == 1 else list(array.T)
     names = [f"{what}{j + 1}" for j in range(len(columns))] if columns[1:] else [what]
     return _column_table(tuple(names), columns, False)

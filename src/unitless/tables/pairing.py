@@ -4,6 +4,7 @@ Rows are paired by position. pandas also labels them, and when two arguments hav
 another order, pairing by position and pairing by label are both plausible, so the call is refused.
 """
 
+import sys
 from collections.abc import Mapping
 from itertools import combinations, pairwise
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unitless.errors import DataError
-from unitless.lazy import is_instance, nw
+from unitless.lazy import nw
 
 _MODULUS = 2**64
 
@@ -38,7 +39,8 @@ class IndexDigest(NamedTuple):
 
 
 def has_index(data: Any) -> bool:
-    return is_instance(data, "pandas", "DataFrame") or is_instance(data, "pandas", "Series")
+    pandas = sys.modules.get("pandas")
+    return bool(pandas and isinstance(data, (pandas.DataFrame, pandas.Series)))
 
 
 def require_same_order(arguments: Mapping[str, Any]) -> None:

@@ -148,9 +148,9 @@ class Table(Source):
 
     def numbers(self, positions: Sequence[int]) -> Block:
         """Numeric columns, in place where their dtype allows. Targets may come last."""
-        if isinstance(self.cells, np.ndarray) and positions == range(self.cells.shape[1]):
-            return Block.of_matrix(self.cells)
-        count = len(positions)
+        count, cells = len(positions), self.cells
+        if isinstance(cells, np.ndarray) and positions == range(count) and cells.shape[1] <= count:
+            return Block.of_matrix(cells, [*map(self.values, range(cells.shape[1], count))])
         while count and positions[count - 1] >= len(self.schema.names):
             count -= 1
         features, targets = positions[:count], positions[count:]
