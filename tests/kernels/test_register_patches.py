@@ -25,7 +25,7 @@ def compiled(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(patches, "_shape", lambda _: shape)
         add_tile = jit.dispatcher(source, None)
-        add(add_tile, np.zeros((SIZE + gram.PANEL, ROWS)), patches.ROUNDED)
+        add(add_tile, np.zeros((SIZE + gram.OVERHANG, ROWS)), patches.ROUNDED)
     return request.param, shape, add_tile
 
 
@@ -39,7 +39,7 @@ def add(add_tile, tile, mode):
 
 @pytest.mark.parametrize("mode", [patches.ROUNDED, patches.PRECISE, patches.PRECISE_WEIGHTED])
 def test_every_shape_gives_the_same_sums(compiled, mode):
-    tile = np.random.default_rng(0).integers(1, 99, (SIZE + gram.PANEL, ROWS)).astype(float)
+    tile = np.random.default_rng(0).integers(1, 99, (SIZE + gram.OVERHANG, ROWS)).astype(float)
     weights = tile[SIZE] if mode == patches.PRECISE_WEIGHTED else 1
     expected = (weights * tile[:SIZE]) @ tile[:SIZE].T
     assert add(compiled[2], tile, mode) == expected[np.tril_indices(SIZE)].tolist()

@@ -6,12 +6,13 @@ from math import sqrt
 import numpy as np
 from msgspec.structs import replace
 
-from unitless.design.matrix import DesignReader
+from unitless.design.matrix import DesignChunk, DesignReader
+from unitless.design.spec import DesignSpec
 from unitless.fitting.penalties import ScaledColumns
 from unitless.fitting.row_classes import classify_rows, group_of_rows, is_among
 from unitless.kernels.compiler import Floats
 from unitless.solvers.automatic import automatic_descent
-from unitless.solvers.batches import Batch, Problem
+from unitless.solvers.batches import Batch, Problem, RowScaling
 from unitless.solvers.plain import plain_descent
 from unitless.solvers.solution import Solution
 from unitless.tables.source import Source
@@ -45,6 +46,7 @@ def descend(
         target_spread=spread,
         ridge=float(options.alpha),
         covariance=covariance,
+        scaling=RowScaling(columns.centers[used], 1 / columns.scales[used]),
     )
     size = None if options.batch_size == "auto" else options.batch_size
     epochs, tol, seed = options.max_epochs, options.tol, options.random_state
@@ -67,18 +69,18 @@ def _batch(table: Table, scaled: ScaledColumns, every_row: bool) -> Batch:
         design.is_dense,
         scaled.used[its_own],
     )
-    centers, scales, fills = (
-        v[its_own][dense] for v in (columns.centers, columns.scales, columns.means)
-    )
+    fills = columns.means[its_own][dense]
+    centers, scales = np.zeros(len(fills)), np.ones(len(fills))
     place = np.append(np.where(used, used.cumsum() - 1, -1), -1)  # of each column in x
-    x, y = np.empty((table.rows, int(used.sum()))), np.empty(table.rows)
+    is_bare = bool(dense.all() and used.all())
+    given = _as_given(table, design) if is_bare and not columns.rows.gaps else None
+    x = np.empty((table.rows, int(used.sum()))) if given is None else given
+    y = np.empty(table.rows)
     offset = columns.linear(columns.design.subset(scaled.used & False), np.ones(len(its_own)), 0.0)
     offset = replace(offset, fills_gaps=True)
 
-    def write(chunk: Table) -> None:
-        rows = slice(chunk.start - table.start, chunk.start - table.start + chunk.rows)
-        values, out = reader(chunk), x[rows]
-        numbers = out if dense.all() and used.all() else np.empty((chunk.rows, len(centers)))
+    def write_columns(values: DesignChunk, out: Floats) -> None:
+        numbers = out if is_bare else np.empty((len(out), len(fills)))
         values.scaled(centers, scales, fills if columns.rows.gaps else fills[:0], numbers)
         if numbers is not out:
             out[:] = 0
@@ -86,6 +88,11 @@ def _batch(table: Table, scaled: ScaledColumns, every_row: bool) -> Batch:
         for slots, amounts in values.slots():
             on = ((places := place[design.column_of_slot[slots]]) >= 0).nonzero()[0]
             out[on, places[on]] = 1.0 if amounts is None else amounts[on]
+
+    def write(chunk: Table) -> None:
+        rows = slice(chunk.start - table.start, chunk.start - table.start + chunk.rows)
+        if given is None:
+            write_columns(reader(chunk), x[rows])
         with np.errstate(all="ignore"):  # rows that will be dropped may be outside the domain
             raw = np.asarray(chunk.values(plan.targets.positions[0]), float)
             np.subtract(target.warp.apply(raw) if target.warp else raw, target.center, y[rows])
@@ -97,3 +104,11 @@ def _batch(table: Table, scaled: ScaledColumns, every_row: bool) -> Batch:
     if every_row:
         return Batch(x, y, table.weights)
     return Batch(x[wanted], y[wanted], None if table.weights is None else table.weights[wanted])
+
+
+def _as_given(table: Table, design: DesignSpec) -> Floats | None:
+    """The caller's own array, if it is the design matrix as descent reads it."""
+    cells, names = table.cells, tuple(each.column for each in design.numeric_inputs)
+    if isinstance(cells, np.ndarray) and design.is_plain and names == table.schema.names:
+        return cells if cells.dtype == np.float64 and cells.flags.c_contiguous else None
+    return None

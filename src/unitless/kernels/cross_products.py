@@ -11,7 +11,7 @@ import numpy as np
 from unitless.kernels import pages
 from unitless.kernels.block import EVERY_ROW, STRIDE, Block, aligned, load_tile, plan_prefetch
 from unitless.kernels.compiler import Floats, Integers, inlined, kernel
-from unitless.kernels.gram import PANEL, add_tile, patch_count, row_start
+from unitless.kernels.gram import OVERHANG, PANEL, add_tile, patch_count, row_start
 from unitless.kernels.lanes import WIDTH, whole_lanes
 from unitless.kernels.patches import PRECISE, PRECISE_WEIGHTED, ROUNDED, own_shape
 from unitless.kernels.tiles import (
@@ -83,16 +83,16 @@ def sum_products(
         mode = PRECISE_WEIGHTED if precise else ROUNDED
     # An odd number of cache lines long, so that the tile's lines don't compete for the same ones.
     pitch = whole_lanes(min(count, _tile_rows(width, precise))) | WIDTH
-    first_indicator = whole_lanes(1 + width)
+    first_indicator, lines = whole_lanes(1 + width), 1 + width + OVERHANG
     gapped = max(width - required, 0)  # the columns that may need an indicator of missing cells
     totals = pages.zeros((groups, 2, row_start(first_indicator + rows.levels + gapped)))
     counts = np.zeros((groups, width + 1), np.int64)
     if not _scan(
         block.layout, rows.picked, count, group_of_row, rows.slots, rows.values, rows.levels,
         frames, mode, required, totals, counts,
-        aligned(1 + width + PANEL, pitch),
-        np.zeros((2, PANEL * (width + PANEL + WIDTH))),
-        np.zeros((2, first_indicator + PANEL)),
+        aligned(lines, pitch),
+        np.zeros((2, min(lines, PANEL) * (lines + WIDTH))),
+        np.zeros((2, first_indicator + OVERHANG)),
         np.empty((2, block.width + 1, 2), np.int64),
         np.empty((pitch, 1 + len(rows.slots) + gapped), np.int64),
         np.zeros((groups + 2, 1 + pitch), np.int64),

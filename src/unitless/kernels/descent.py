@@ -56,6 +56,9 @@ def take_steps(
     y: Floats,
     weights: Floats,
     order: Integers,
+    centers: Floats,
+    factors: Floats,
+    z: Floats,
     w: Floats,
     pending: Floats,
     decay: Floats,
@@ -68,9 +71,10 @@ def take_steps(
 ) -> None:
     """Mini-batch gradient steps on x (rows, terms) and y (rows,), visiting the rows in `order`.
 
-    A batch ends with w ← decay·w − drift − row_rate·Σ weight·(x·w + intercept − y)·x. It may span
-    calls: `room` rows will complete the current one, whose move so far, drift included, is
-    `pending`. `bias` holds the intercept and its own pending move. Empty `weights` stand for ones.
+    Each is scaled as it is visited: z = (row − centers)·factors. A batch ends with
+    w ← decay·w − drift − row_rate·Σ weight·(z·w + intercept − y)·z. It may span calls: `room` rows
+    will complete the current one, whose move so far, drift included, is `pending`. `bias` holds the
+    intercept and its own pending move. Empty `weights` stand for ones.
     """
     terms, table = x.shape[1], np.int64(x.ctypes.data)
     row_bytes = terms * FLOAT64
@@ -90,7 +94,9 @@ def take_steps(
         products = splat(0.0)
         for j in range(0, terms, WIDTH):
             prefetch(coming_row + j * FLOAT64 // 2)  # half of it here, and half in the next loop
-            products = fma(_cells(row, j, terms), load(w, j), products)
+            scaled = (_cells(row, j, terms) - load(centers, j)) * load(factors, j)
+            store(z, j, scaled)
+            products = fma(scaled, load(w, j), products)
         residual = total(products) + (intercept - y[i])
         if weighted:
             residual *= weights[i]
@@ -102,12 +108,12 @@ def take_steps(
         if room > 0:
             for j in range(0, terms, WIDTH):
                 prefetch(second_half + j * FLOAT64 // 2)
-                store(pending, j, fma(_cells(row, j, terms), move, load(pending, j)))
+                store(pending, j, fma(load(z, j), move, load(pending, j)))
         else:
             for j in range(0, terms, WIDTH):
                 prefetch(second_half + j * FLOAT64 // 2)
                 kept = fma(load(decay, j), load(w, j), -load(pending, j))
-                store(w, j, fma(_cells(row, j, terms), -move, kept))
+                store(w, j, fma(load(z, j), -move, kept))
                 store(pending, j, load(drift, j))
             intercept, intercept_move, room = intercept - intercept_move, 0.0, batch_size
     bias[0], bias[1] = intercept, intercept_move

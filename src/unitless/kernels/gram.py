@@ -10,7 +10,8 @@ from unitless.kernels.double_double import add_to_lanes, lanes_at
 from unitless.kernels.lanes import WIDTH
 from unitless.kernels.patches import PATCH_WIDTH, patch_height, sum_patch
 
-PANEL = 24  # lines that stay in the cache while the others pass; any height divides it
+PANEL = 48  # lines that stay in the cache while the others pass; any height divides it
+OVERHANG = 4  # lines that a patch may reach past the last
 
 
 @inlined
@@ -39,9 +40,9 @@ def add_tile(
 ) -> None:
     """totals[i, j] += Σ w·tile[i]·tile[j] over `rows` cells, for j ≤ i < size.
 
-    `tile` is (size + PANEL, ≥ rows), with w in line `size`, and `norms` has each line's √(Σ w·x²).
-    `panel` is scratch space for PANEL rows of the totals, and both are (2, length). Prefetching of
-    the first `shares` (address, bytes a row) in `upcoming` is spread over the patches.
+    `tile` is (size + OVERHANG, ≥ rows), with w in line `size`, and `norms` has each line's
+    √(Σ w·x²). `panel` is scratch space for PANEL rows of the totals, and both are (2, length).
+    The patches share the prefetching of the first `shares` (address, bytes a row) in `upcoming`.
     """
     height, spacing = patch_height(mode), patch_count(size, mode) // (shares or 1)
     share = wait = 0

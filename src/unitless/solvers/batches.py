@@ -8,13 +8,25 @@ import numpy as np
 
 from unitless.kernels.compiler import Floats
 
+_CACHED_CELLS = 2**17
+
 
 class Batch(NamedTuple):
-    """Some rows, perhaps none, already scaled as the user asked."""
+    """Some rows, perhaps none. Only y has been scaled, so x may be the caller's own array."""
 
     x: Floats  # (rows, terms), row-major and finite
     y: Floats
     weights: Floats | None  # positive; they count as repeats
+
+
+class RowScaling(NamedTuple):
+    """The scaling that the user asked for: (x − centers)·factors."""
+
+    centers: Floats
+    factors: Floats
+
+    def apply(self, x: Floats) -> Floats:
+        return (x - self.centers) * self.factors
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class Problem:
     # Mean cross-products of [terms, target], centred if there is an intercept. Without a ridge,
     # its terms are independent. None for a very wide table, whose terms may be anything.
     covariance: Floats | None
+    scaling: RowScaling | None = None  # of the batches' x; all the figures above are after it
 
     def arrays(self) -> Iterator[tuple[Floats, Floats, Floats]]:
         """One pass, as kernels take it: x, y, and weights that average 1 or are empty."""
@@ -42,6 +55,13 @@ class Problem:
                 mean_weight = self.total_weight / self.rows
                 relative = np.empty(0) if weights is None else weights / mean_weight
                 yield read_only(x), read_only(y), read_only(relative)
+
+    def scaled_arrays(self) -> Iterator[tuple[Floats, Floats]]:
+        """One pass for NumPy: scaled copies of x, a few rows at a time, and their weights."""
+        step = _CACHED_CELLS // (len(self.means) + 1) + 1
+        for x, _, weights in self.arrays():
+            for rows in (slice(start, start + step) for start in range(0, len(x), step)):
+                yield self.scaling.apply(x[rows]) if self.scaling else x[rows], weights[rows]
 
 
 def read_only(values: Floats) -> Floats:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unitless.caching import cached_property
+from unitless.kernels.blas import serial_blas
 from unitless.kernels.compiler import Floats
 from unitless.kernels.descent import add_gradient, padded
 from unitless.kernels.threads import in_parallel, merge_in_tree
@@ -74,10 +75,12 @@ class QuadraticObjective:
         The pass also draws about `draws` rows, by systematic sampling that starts at `phase`.
         """
         rows = self.problem.rows
-        factors = 1 / self.scales
+        centers, factors = self.centers, 1 / self.scales
+        if first := self.problem.scaling:  # both scalings in one
+            centers, factors = first.centers + centers / first.factors, first.factors * factors
         gradient_of = partial(
             add_gradient,
-            centers=padded(self.centers),
+            centers=padded(centers),
             factors=padded(factors),
             target_center=self.target_center,
             target_factor=target / self.target_scale,
@@ -94,7 +97,7 @@ class QuadraticObjective:
                 x, y, weights, gradient=gradient, draws=drawn, phase=own_phase
             )
             sample = x.take(drawn[:count], axis=0)
-            sample -= self.centers
+            sample -= centers
             sample *= factors
             return np.append(gradient[: self.terms], squares / 2), sample
 
@@ -122,7 +125,8 @@ class QuadraticObjective:
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
         assert self.moments is not None
-        return np.linalg.eigh(self.moments[:-1, :-1] + np.diag(self.ridges))
+        with serial_blas():  # idle threads would spin, and slow whatever follows
+            return np.linalg.eigh(self.moments[:-1, :-1] + np.diag(self.ridges))
 
     def rounding_noise(self, u: Floats) -> float:
         """A gradient shorter than this may be nothing but rounding."""

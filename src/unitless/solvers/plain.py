@@ -67,7 +67,9 @@ class _FixedRateRun:
         self.objective = QuadraticObjective(problem)
         zeros = np.zeros(self.objective.terms)
         ridges = zeros + problem.ridge
-        self.stepper = Stepper(rate, batch_size, ridges, zeros, intercept=problem.intercept)
+        self.stepper = Stepper(
+            rate, batch_size, ridges, zeros, intercept=problem.intercept, scaling=problem.scaling
+        )
         self.wide = problem.covariance is None  # then a record costs a pass, so it ends an epoch
         # A record costs terms² operations, so more terms get fewer records.
         self.most_records = min(

@@ -41,7 +41,7 @@ def steepest_curvature(problem: Problem) -> float:
 
     def hessian_times(v: Floats) -> Floats:
         product: Floats = ridges * v
-        for x, _, weights in problem.arrays():
+        for x, weights in problem.scaled_arrays():
             change = (x @ v[:-1] + v[-1] * problem.intercept) / problem.rows
             change *= weights if len(weights) else 1.0
             product += np.append(change @ x, change.sum() * problem.intercept)
@@ -59,7 +59,7 @@ def safe_rate(problem: Problem, batch_size: int) -> float:
     table's and s = (n − b) / (b·(n − 1)).
     """
     largest_row = 0.0
-    for x, _, weights in problem.arrays():
+    for x, weights in problem.scaled_arrays():
         norms = np.einsum("ij,ij->i", x, x) + problem.intercept
         largest_row = max(largest_row, np.max(norms * weights if len(weights) else norms))
     share = (problem.rows - batch_size) / (batch_size * max(problem.rows - 1, 1))

@@ -4,6 +4,7 @@ import numpy as np
 
 from unitless.kernels.compiler import Floats, Integers
 from unitless.kernels.descent import padded, shuffle, take_steps
+from unitless.solvers.batches import RowScaling
 
 
 def shuffled(rows: int, random: np.random.Generator) -> Integers:
@@ -16,8 +17,17 @@ class Stepper:
     """From zero, w ← w − rate·(the batch's mean gradient + ridges·w + constant), all (terms,)."""
 
     def __init__(
-        self, rate: float, batch_size: int, ridges: Floats, constant: Floats, *, intercept: bool
+        self,
+        rate: float,
+        batch_size: int,
+        ridges: Floats,
+        constant: Floats,
+        *,
+        intercept: bool,
+        scaling: RowScaling | None = None,
     ) -> None:
+        centers, factors = scaling or (np.zeros_like(constant), np.ones_like(constant))
+        self._scaling = padded(centers), padded(factors), padded(factors)  # and room for a row
         self.steps = 0
         self._terms = len(constant)
         self._batch_size = self._room = batch_size
@@ -44,7 +54,7 @@ class Stepper:
         """Learn from these rows. A batch that they leave unfinished goes on with the next ones."""
         state = self._w, self._pending, self._decay, self._drift, self._bias
         rates = self._row_rate, self._bias_rate
-        take_steps(*arrays, order, *state, *rates, self._batch_size, self._room)
+        take_steps(*arrays, order, *self._scaling, *state, *rates, self._batch_size, self._room)
         steps, taken = divmod(self._batch_size - self._room + len(order), self._batch_size)
         self.steps += steps
         self._room = self._batch_size - taken
