@@ -4,6 +4,7 @@ Numba is slow to import, so that waits until a kernel is called: a command that 
 it, and one that reads a file has begun to parse it. Only `jit` and `disk_cache` import Numba.
 """
 
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -55,7 +56,7 @@ def kernel(function: Function) -> Function:
     sources = source_digest(function.__module__)
 
     def load(*values: Any, **named: Any) -> Any:
-        with _loading:
+        with _loading, _without_collecting():
             if call.dispatcher is load:
                 call.dispatcher = jit.dispatcher(function, sources)
         return call.dispatcher(*values, **named)
@@ -63,6 +64,18 @@ def kernel(function: Function) -> Function:
     call: Any = wraps(function)(lambda *values, **named: call.dispatcher(*values, **named))
     call.dispatcher = load
     return cast(Function, call)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Importing Numba would set off a search of all the program's objects for garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def inlined(function: Function) -> Function:

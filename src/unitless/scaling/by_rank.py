@@ -1,6 +1,7 @@
 """The methods that rest on ranks: quartiles, and maps to a uniform or a Gaussian shape."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from math import ceil
 from statistics import NormalDist
 from typing import Any, TypeVar
@@ -36,9 +37,11 @@ def uniform_knots(to_fit: ColumnsToFit) -> list[FittedParameters]:
     """The empirical distribution function, as lines through up to `KNOTS` even quantiles."""
 
     def find(ranks: Ranks) -> FittedParameters:
-        shares = np.linspace(0, 1, min(round(ranks.repeats), KNOTS))
-        inputs, outputs = _without_ties(ranks.quantiles(shares), shares)
-        return FittedParameters(Knots(inputs, tuple(outputs.tolist())))
+        even, as_tuple = _even_shares(min(round(ranks.repeats), KNOTS))
+        inputs, shares = _without_ties(ranks.quantiles(even), even)
+        return FittedParameters(
+            Knots(inputs, as_tuple if shares is even else tuple(shares.tolist()))
+        )
 
     return _from_ranks(to_fit, find)
 
@@ -61,9 +64,17 @@ def gaussian_knots(to_fit: ColumnsToFit) -> list[FittedParameters]:
     return _from_ranks(to_fit, find)
 
 
+@lru_cache(maxsize=4)  # the columns of a table share them
+def _even_shares(count: int) -> tuple[Floats, tuple[float, ...]]:
+    shares = np.linspace(0, 1, count)
+    return shares, tuple(shares.tolist())
+
+
 def _without_ties(values: Floats, shares: Floats) -> tuple[tuple[float, ...], Floats]:
     """Equal values take the middle of their ranks, which keeps the map invertible."""
     rises = (values[1:] > values[:-1]).nonzero()[0]
+    if len(rises) == len(values) - 1:
+        return tuple(values.tolist()), shares
     first, last = np.append(0, rises + 1), np.append(rises, len(values) - 1)
     return tuple(values[first].tolist()), (shares[first] + shares[last]) / 2
 

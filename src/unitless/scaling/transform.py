@@ -31,10 +31,11 @@ class Transform:
 
     def __init__(self, scales: Sequence[Scale], *, inverse: bool = False) -> None:
         self.scales, self._inverse = scales, inverse
-        self._parameters = np.array([scale.parameters for scale in scales]).reshape(-1, 5).T.copy()
+        parameters = [scale.parameters for scale in scales]
+        self._parameters = np.array(parameters).reshape(-1, 5).T.copy()
         self._warps = [scale.warp for scale in scales]
         self._same_warp = all(warp == self._warps[0] for warp in self._warps)
-        self._rescales = any(scale.parameters != UNCHANGED for scale in scales)
+        self._rescales = any(each != UNCHANGED for each in parameters)
         self._check = DomainCheck(scales, inverse)
 
     def matrix(self, table: Table, positions: Sequence[int], met: Met = None) -> Array:

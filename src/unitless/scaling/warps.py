@@ -158,7 +158,8 @@ class Knots(_Warp, frozen=True, dict=True):
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Floats]:
-        return np.array(self.inputs), np.array(self.outputs)
+        count = len(self.inputs)
+        return np.fromiter(self.inputs, float, count), np.fromiter(self.outputs, float, count)
 
 
 Warp: TypeAlias = Log | Log1p | Arctan | BoxCox | YeoJohnson | Knots

@@ -92,7 +92,8 @@ class Ranks:
             edges = np.maximum.accumulate(edges)
             places = np.interp(shares * edges[-1], edges, np.arange(len(edges)) // 2)
         # A share such as 3/7 must land on its value, or ties would be split by rounding.
-        places = np.where(abs(places - places.round()) < 1e-9, places.round(), places)
+        nearest = np.rint(places)
+        places = np.where(abs(places - nearest) < 1e-9, nearest, places)
         below = places.astype(np.int64)
         low, high = self.values[below], self.values[np.minimum(below + 1, last)]
         quantiles: Floats = low + (places - below) * (high - low)

@@ -59,8 +59,8 @@ class Frame:
         if (matrix := self._matrix()) is not None and (kind := number_kind(matrix.dtype)):
             return Table(Schema(names, (kind,) * len(names), named=True), len(matrix), matrix)
         columns = [
-            self._read(key, name, text) if needed is None or name in needed else UNREAD
-            for key, name in zip(self._keys, names, strict=True)
+            self._read(position, name, text) if needed is None or name in needed else UNREAD
+            for position, name in enumerate(names)
         ]
         return table_of(names, columns, len(self._native))
 
@@ -78,7 +78,7 @@ class Frame:
         if nw.dependencies.is_pandas_like_dataframe(native):
             columns = {keys[j]: new[j] if j in new else native[keys[j]].copy() for j in order}
             return type(native)(columns, index=native.index, copy=False)
-        series = {keys[j]: self._column(keys[j], new.get(j)) for j in order}
+        series = {keys[j]: self._column(j, new.get(j)) for j in order}
         if self._polars:
             return type(native)(series)
         frame = nw.from_dict(series, backend=self._wrapped.implementation).to_native()
@@ -94,14 +94,19 @@ class Frame:
             return type(native)(matrix, [self._keys[j] for j in order], orient="row")
         return type(native)(matrix, index=native.index, columns=native.columns[order], copy=False)
 
-    def _read(self, key: str, name: str, text: bool) -> ReadColumn:
-        if self._polars:
-            return read_series(self._native.get_column(key), name, text)
-        return read_column(self._wrapped.get_column(key), name, text)
+    @cached_property
+    def _series(self) -> list[Any]:
+        """Polars gives all its columns sooner than it finds each."""
+        return list(self._native.get_columns())
 
-    def _column(self, key: str, values: Array | None) -> Any:
+    def _read(self, position: int, name: str, text: bool) -> ReadColumn:
+        if self._polars:
+            return read_series(self._series[position], name, text)
+        return read_column(self._wrapped.get_column(self._keys[position]), name, text)
+
+    def _column(self, position: int, values: Array | None) -> Any:
         """Polars and Arrow tell null from NaN: what was null stays null."""
-        old = self._native[key]
+        old = self._series[position] if self._polars else self._native[self._keys[position]]
         if values is None or not (old.null_count() if self._polars else old.null_count):
             return old if values is None else values
         both = nw.from_dict({"new": values, "old": old}, backend=self._wrapped.implementation)
