@@ -9,7 +9,7 @@ import numpy as np
 
 from unitless.design.namespace import ChunkNamespace
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import AnyTerm, Factor, Interaction, Label
+from unitless.design.terms import AnyTerm, Factor, Interaction
 from unitless.errors import DataError
 from unitless.kernels.affine import rescale, unchanged
 from unitless.kernels.block import Block
@@ -20,7 +20,7 @@ from unitless.kernels.numbering import factorize
 from unitless.kernels.scores import NO_LEVELS, add_cells, add_dense_rows
 from unitless.scaling.warping import Warping
 from unitless.summaries.cross_products import GAP, CrossProducts, Level
-from unitless.tables.cells import Labels
+from unitless.tables.cells import Label, Labels
 from unitless.tables.table import Table
 
 Cell: TypeAlias = tuple[Label, ...]  # a level of each of a term's factors

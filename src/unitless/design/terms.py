@@ -29,8 +29,8 @@ from unitless.scaling.methods import METHODS, ScaleInputs
 from unitless.scaling.scale import Scale, place
 from unitless.scaling.warps import Warp
 from unitless.summaries.moments import Stats
+from unitless.tables.cells import Label
 
-Label: TypeAlias = str | None  # None is the level of missing cells
 MOST_COLUMNS = {"poly": 12, "spline": 50}
 MOST_VARIABLES = 6  # in one interaction
 

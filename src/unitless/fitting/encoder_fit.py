@@ -8,7 +8,7 @@ import msgspec
 
 from unitless.design.matrix import DesignReader
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import AnyTerm, Factor, Label
+from unitless.design.terms import AnyTerm, Factor
 from unitless.errors import DataError, OptionError
 from unitless.fitting.columns import empty_table, require_distinguishable, with_names
 from unitless.fitting.idle import FEW_LEVELS
@@ -28,6 +28,7 @@ from unitless.screening.evidence import Evidence, alarms, gather
 from unitless.summaries.level_counts import MOST_COUNTED, LevelCounts
 from unitless.summaries.merging import combine
 from unitless.summaries.moments import Moments, Stats
+from unitless.tables.cells import Label
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 

@@ -9,7 +9,7 @@ from unitless.errors import DataError, OptionError
 from unitless.kernels.compiler import Floats, Integers
 from unitless.kernels.threads import in_parallel
 from unitless.model.group_scales import GroupScales
-from unitless.model.linear import Matrix
+from unitless.model.records import Matrix
 from unitless.notices import Notice
 from unitless.options.fitting import ScalerOptions
 from unitless.scaling.by_rank import QUARTILES

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from unitless.design.matrix import Cell
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import AnyTerm, Factor, Label
+from unitless.design.terms import AnyTerm, Factor
 from unitless.errors import DataError
 from unitless.fitting.plan import FitPlan
 from unitless.fitting.scan import SufficientStats
 from unitless.notices import Notice
+from unitless.tables.cells import Label
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4}|\d{8}T\d{6}")
 

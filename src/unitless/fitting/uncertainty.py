@@ -19,7 +19,8 @@ from unitless.kernels import algebra
 from unitless.kernels.blas import serial_blas
 from unitless.kernels.compiler import Floats
 from unitless.model.level_effects import Packed
-from unitless.model.linear import LinearModel, Matrix, Uncertainty
+from unitless.model.linear import LinearModel, Uncertainty
+from unitless.model.records import Matrix
 from unitless.model.regression import Estimate, Relation
 from unitless.names import distinct
 

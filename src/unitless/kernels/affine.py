@@ -18,7 +18,7 @@ from unitless.kernels.memory import load, prefetch, read, store, write
 # The rows of a table of parameters, which has a column for each column of the block.
 CENTER, SCALE, OFFSET, FLOOR, CEILING, _RECIPROCAL, _LOW, _HIGH = range(8)
 _FORWARD, _BACKWARD, _READ_ONLY = range(3)
-_LINES = 8  # that share one load of the parameters and one store of the extremes
+_LINES = 16  # that share one load of the parameters and one store of the extremes
 UNCHANGED = (0.0, 1.0, 0.0, -np.inf, np.inf)
 
 

@@ -167,7 +167,7 @@ def is_scattered(layout: Integers) -> bool:
 def rows_per_line(layout: Integers, first: int, length: int) -> int:
     """How many rows of a run to treat as one line, so that narrow tables fill the lanes."""
     gapless = layout[first, STRIDE] == length * abs(layout[first, FORMAT])
-    return WIDTH * ((3 + length) // length) if gapless and length < _NARROW else 1
+    return WIDTH if gapless and length < _NARROW else 1
 
 
 def longest_line(width: int) -> int:

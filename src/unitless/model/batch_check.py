@@ -9,7 +9,6 @@ import numpy as np
 
 from unitless.design.expressions import Input
 from unitless.design.namespace import ChunkNamespace
-from unitless.design.terms import Label
 from unitless.display import Grid, Page, Part, figure
 from unitless.errors import DataError
 from unitless.kernels.block import Block
@@ -22,6 +21,7 @@ from unitless.notices import counted
 from unitless.summaries.level_counts import MOST_COUNTED, LevelCounts
 from unitless.summaries.merging import combine
 from unitless.summaries.moments import Moments
+from unitless.tables.cells import Label
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 

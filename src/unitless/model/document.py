@@ -15,7 +15,8 @@ from unitless.errors import ModelFileError, OptionError
 from unitless.model import format_1
 from unitless.model.encoding import Encoding
 from unitless.model.level_effects import Packed
-from unitless.model.linear import LinearModel, Matrix
+from unitless.model.linear import LinearModel
+from unitless.model.records import Matrix
 from unitless.model.regression import Model, ModelSet
 from unitless.model.scaling import Scaling
 from unitless.options.declaration import checked

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unitless.design.terms import Factor, Label
+from unitless.design.terms import Factor
 from unitless.display import figure
 from unitless.kernels.compiler import Floats
 from unitless.model.guard_limits import FEWEST_ROWS, TrainedColumn
 from unitless.notices import listing
 from unitless.summaries.moments import Moments, Stats
+from unitless.tables.cells import Label
 
 _SHIFT = 0.5  # of the mean, in training standard deviations
 _MORE_GAPS, _NEW_LEVELS, _STRAYS = 0.1, 0.05, 0.01  # shares of the rows

@@ -15,7 +15,7 @@ from unitless.model.conforming import conformed, input_positions
 from unitless.model.encoding import OTHER, Encoding
 from unitless.model.guard import RangeGuard, Ranges
 from unitless.model.guard_limits import TrainedColumn
-from unitless.model.observed import UnseenLevels
+from unitless.model.unseen import UnseenLevels
 from unitless.names import Names
 from unitless.notices import Notice
 from unitless.summaries.merging import combine

@@ -10,16 +10,17 @@ from msgspec.structs import replace
 from unitless.caching import cached_property
 from unitless.design.expressions import Input
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import Factor, Label
+from unitless.design.terms import Factor
 from unitless.display import Grid, Page, Part, figure
 from unitless.kernels.compiler import Integers
 from unitless.kernels.one_hot import NOWHERE, Placement
 from unitless.model.inputs import Extent, Inputs
-from unitless.model.linear import Record
+from unitless.model.records import Record
 from unitless.model.regression import LeftOut
 from unitless.notices import counted, listing
 from unitless.options.encoding import EncoderOptions
 from unitless.spelling import Spelling
+from unitless.tables.cells import Label
 
 OTHER = "(other)"
 MOST_WRITTEN = 100_000  # columns

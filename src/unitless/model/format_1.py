@@ -8,15 +8,17 @@ import numpy as np
 
 from unitless.design.expressions import Input
 from unitless.design.spec import DesignSpec
-from unitless.design.terms import AnyTerm, Factor, Label, Numeric
+from unitless.design.terms import AnyTerm, Factor, Numeric
 from unitless.model import regression as today
 from unitless.model.inputs import Extent, Inputs
-from unitless.model.linear import LinearModel, Matrix, Record, Uncertainty
+from unitless.model.linear import LinearModel, Uncertainty
+from unitless.model.records import Matrix, Record
 from unitless.model.scaling import Scaling
 from unitless.names import distinct
 from unitless.options.fitting import RegressorOptions
 from unitless.scaling.scale import Scale
 from unitless.spelling import Spelling
+from unitless.tables.cells import Label
 
 
 class _Number(Record, frozen=True, tag="numeric"):

@@ -7,17 +7,17 @@ import numpy as np
 from msgspec import Struct
 
 from unitless.caching import cached_property
-from unitless.design.terms import Label
 from unitless.kernels.affine import extremes
 from unitless.kernels.block import Array
 from unitless.kernels.compiler import Floats, Integers
 from unitless.kernels.groupwise import SCALE, rescale_groups
 from unitless.kernels.threads import in_parallel
-from unitless.model.linear import Matrix
+from unitless.model.records import Matrix
 from unitless.scaling.scale import Scale
 from unitless.scaling.transform import Met
 from unitless.scaling.warping import Warping
 from unitless.summaries.levels import Levels
+from unitless.tables.cells import Label
 from unitless.tables.table import Table
 
 

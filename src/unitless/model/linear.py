@@ -3,7 +3,6 @@
 from math import sqrt
 
 import numpy as np
-from msgspec import Struct
 
 from unitless.caching import cached_property
 from unitless.design.contrasts import about_averages
@@ -14,17 +13,7 @@ from unitless.kernels.leverage import QuadraticForm
 from unitless.kernels.linear import CEILING, COEFFICIENT, FILL, FLOOR, PIVOT
 from unitless.kernels.scores import matmul
 from unitless.model.level_effects import LevelEffects
-
-
-class Record(Struct, frozen=True, forbid_unknown_fields=True):
-    """The base of the parts of a model."""
-
-
-class Matrix:
-    """The model file holds its rows without their trailing zeros."""
-
-    def __init__(self, values: Floats) -> None:
-        self.values = values
+from unitless.model.records import Matrix, Record
 
 
 class Uncertainty(Record, frozen=True):

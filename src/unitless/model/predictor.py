@@ -14,8 +14,9 @@ from unitless.model.conforming import conformed, input_positions, suits
 from unitless.model.guard import OddCells, RangeGuard
 from unitless.model.guard_limits import TrainedColumn
 from unitless.model.intervals import Intervals
-from unitless.model.observed import Observed, UnseenLevels, notices_of, unseen_notice
+from unitless.model.observed import Observed, notices_of, unseen_notice
 from unitless.model.regression import Model, Relation
+from unitless.model.unseen import UnseenLevels
 from unitless.names import Names
 from unitless.notices import Notice
 from unitless.scaling.warps import Log

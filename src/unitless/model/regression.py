@@ -8,7 +8,8 @@ from unitless.caching import cached_property
 from unitless.design.expressions import Input
 from unitless.kernels.compiler import Floats
 from unitless.model.inputs import Extent, Inputs
-from unitless.model.linear import LinearModel, Record
+from unitless.model.linear import LinearModel
+from unitless.model.records import Record
 from unitless.options.fitting import RegressorOptions
 from unitless.scaling.scale import Scale
 from unitless.solvers.solution import Status

@@ -9,8 +9,8 @@ from unitless.kernels.block import Array
 from unitless.kernels.compiler import Floats, Integers
 from unitless.model.group_scales import GroupScales, GroupTransform
 from unitless.model.guard import Ranges
-from unitless.model.observed import UnseenLevels
 from unitless.model.scaling import Scaling
+from unitless.model.unseen import UnseenLevels
 from unitless.notices import Notice
 from unitless.scaling.scale import Scale
 from unitless.scaling.transform import Transform, overall

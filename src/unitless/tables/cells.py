@@ -12,6 +12,8 @@ from unitless.kernels.block import Array
 from unitless.kernels.numbering import factorize
 from unitless.tables.schema import Kind
 
+Label: TypeAlias = str | None  # None is the level of missing cells
+
 MICROSECONDS_A_DAY = 86_400e6
 EXACT_INTEGERS = 2.0**53  # float64 holds every whole number up to this
 

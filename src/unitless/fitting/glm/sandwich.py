@@ -20,7 +20,8 @@ from unitless.fitting.glm.objective import ChunkRows, Objective
 from unitless.fitting.training_rows import FittedRows
 from unitless.kernels.compiler import Floats
 from unitless.model.families import NORMAL, Pair
-from unitless.model.linear import LinearModel, Matrix, Uncertainty
+from unitless.model.linear import LinearModel, Uncertainty
+from unitless.model.records import Matrix
 from unitless.model.regression import Inference
 from unitless.summaries.cross_products import CrossProducts
 from unitless.summaries.grouped import GroupSums

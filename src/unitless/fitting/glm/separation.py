@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from unitless.fitting.glm.jobs import Job
 from unitless.fitting.glm.objective import ChunkRows, Objective
 from unitless.kernels.compiler import Floats
-from unitless.model.linear import LinearModel, Matrix, Uncertainty
+from unitless.model.linear import LinearModel, Uncertainty
+from unitless.model.records import Matrix
 from unitless.tables.table import Table
 
 _ROUNDING = 1e-9  # of the largest gain
