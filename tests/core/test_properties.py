@@ -117,6 +117,21 @@ def test_an_exact_fit_takes_little_memory(monkeypatch, dtype):
     assert peak < X.nbytes / 10
 
 
+@pytest.mark.parametrize("rate", ["auto", 0.01])
+def test_descent_reads_a_plain_array_in_place_and_as_it_reads_any_other(rate):
+    X, y = table(100_000, 100)
+    X, model = np.ascontiguousarray(X), ul.Regressor(solver="gd", learning_rate=rate)
+    model.set_params(max_epochs=2, tol=0)
+    of_a_copy, before = model.fit(np.asfortranarray(X), y).coef_, X.copy()
+    tracemalloc.start()
+    in_place = model.fit(X, y).coef_
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes * 0.6
+    assert_array_equal(in_place, of_a_copy)
+    assert_array_equal(X, before)
+
+
 @pytest.mark.parametrize("scaling", ["zscore", "robust", "yeojohnson", "normal"])
 @pytest.mark.parametrize("solver", ["exact", "gd"])
 def test_a_stream_gives_what_memory_gives(scaling, solver):

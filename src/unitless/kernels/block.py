@@ -192,6 +192,11 @@ def load_tile(
             done = count // WIDTH * WIDTH
             for i in range(0, done, WIDTH):
                 store(tile, at + i, read(address + (start + i) * stride, format, WIDTH))
+        elif length == 1 and stride == format == FLOAT64:  # constants halve the time of picking
+            done = count // WIDTH * WIDTH
+            for i in range(0, done, WIDTH):
+                rows = row_addresses(address, FLOAT64, picked, start + i, start + i + WIDTH)
+                store(tile, at + i, gather(rows, 0, FLOAT64))
         for i in range(done, count, WIDTH):
             rows = row_addresses(address, stride, picked, start + i, last)
             for j in range(0, length - 1, 2):

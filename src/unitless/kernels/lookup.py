@@ -9,8 +9,7 @@ from unitless.kernels.lanes import greater, lesser
 _TOGETHER = 32  # searches that advance in step, so that their loads overlap
 _MOST_BUCKETS = 2048
 _BITS = 6
-_STRATUM, _RANK_SHIFT = 2**_BITS, 32 - _BITS  # its rows; and the bits of a lot after the rank
-_RANKS = np.array([int(f"{k:0{_BITS}b}"[::-1], 2) for k in range(_STRATUM)])  # bits reversed
+_STRATUM, _LOWEST = 2**_BITS, 2 ** (32 - _BITS)  # adjacent rows, and one row's share of the lots
 
 
 def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
@@ -106,15 +105,15 @@ def draw_lots(start: int, count: int, limit: int) -> tuple[Integers, Integers]:
 
 @kernel
 def _draw_lots(start: int, limit: int, drawn: Integers) -> int:
-    """A lot's leading bits are the row's rank in its stratum, counted from a random row in an order
-    that keeps the lowest ranks evenly spaced. So a sparse sample need look at few rows."""
-    count, stop, spacing = 0, start + drawn.shape[1], _STRATUM
-    while spacing > 1 and (_STRATUM // spacing) << _RANK_SHIFT < limit:
-        spacing >>= 1
+    """One random row of each stratum has its lot among the lowest 1 / 64, and the others above. So
+    lots are uniform, and a sparse sample need look only at those rows."""
+    count, stop, is_sparse = 0, start + drawn.shape[1], limit <= _LOWEST
     for stratum in range(start & -_STRATUM, stop, _STRATUM):
-        first = _lot(stratum, 1)
-        for row in range(stratum + (first & (spacing - 1)), stratum + _STRATUM, spacing):
-            lot = _RANKS[(row - first) & (_STRATUM - 1)] << _RANK_SHIFT | _lot(row, 0) >> _BITS
+        lowest = stratum + (_lot(stratum, 1) & (_STRATUM - 1))
+        first = lowest if is_sparse else stratum
+        for row in range(first, first + (1 if is_sparse else _STRATUM)):
+            hashed = _lot(row, 0)
+            lot = hashed >> _BITS if row == lowest else _LOWEST + (hashed * (_STRATUM - 1) >> _BITS)
             if lot < limit and start <= row < stop:
                 drawn[0, count], drawn[1, count] = row - start, lot
                 count += 1
