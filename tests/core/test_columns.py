@@ -226,3 +226,15 @@ def test_masked_and_structured_arrays():
 def test_bad_input(X, y, message):
     with pytest.raises(ul.DataError, match=message):
         ul.Regressor().fit(X, y)
+
+
+@pytest.mark.parametrize("options", [{}, {"family": "gamma"}, {"formula": "log(wait) ~ x"}])
+def test_a_target_of_durations_is_scored_only_against_a_fit_on_durations(options):
+    X, hours = pd.DataFrame({"x": [1.0, 2, 3, 4, 5]}), pd.Series([3.0, 5, 8, 9, 13], name="wait")
+    durations = pd.to_timedelta(hours, unit="h")
+    on_hours, on_durations = (ul.Regressor(**options).fit(X, y) for y in (hours, durations))
+    assert on_durations.score(X, durations) == pytest.approx(on_hours.score(X, hours))
+    with pytest.raises(ul.DataError, match="'wait' holds durations"):
+        on_hours.score(X, durations)
+    with pytest.raises(ul.DataError, match="'wait' holds durations"):
+        ul.plot.residuals(ul.Regressor().fit(X, hours), X, durations)

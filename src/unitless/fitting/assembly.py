@@ -68,6 +68,7 @@ def assemble(stats: SufficientStats, fits: Fits, measured: Measured, raw: list[S
         alpha=fits.alpha,
         training=_training(main),
         shortfall=_shortfall(main),
+        target_is_duration=plan.schema.targets[0].kind == "duration",
         part_stds=part_stds(linear, gram, plan.design) if gram else {},
     )
 

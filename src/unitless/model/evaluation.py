@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unitless.errors import DataError
 from unitless.kernels.block import Array, Block
 from unitless.kernels.compiler import Floats
 from unitless.model.families import family_of
@@ -93,8 +94,19 @@ def linear_residuals(model: Model, target: Array, predicted: Floats) -> tuple[Fl
         return (warp.apply(np.asarray(target, float)) if warp else target) - fitted, fitted
 
 
+def target_position(model: Model, source: Source) -> int:
+    """A duration counts in days, and plain numbers in a unit that only their owner knows."""
+    (target,) = source.schema.target_positions
+    if source.schema[target].kind == "duration" and model.target_is_duration is False:
+        raise DataError(
+            f"The target {model.target.column!r} holds durations, but held plain numbers in "
+            "fitting. Convert it to numbers in the unit that those had, such as hours."
+        )
+    return target
+
+
 def evaluate_on(model: Model, source: Source) -> tuple[Errors, Observed]:
-    predictor, (target,) = Predictor.of(model), source.schema.target_positions
+    predictor, target = Predictor.of(model), target_position(model, source)
 
     def summarise(chunk: Table) -> tuple[Errors, Observed]:
         predicted, observed = predictor.predict(chunk)

@@ -183,6 +183,7 @@ class Model(Record, frozen=True, dict=True, tag="regressor"):
     spelling: Spelling | None = None  # of the training file
     part_stds: dict[str, float] = {}  # noqa: RUF012  # of terms with several numeric columns
     likelihood: Likelihood | None = None
+    target_is_duration: bool | None = None  # None in format 1
 
     @property
     def members(self) -> tuple["Model", ...]:

@@ -10,7 +10,7 @@ from unitless.caching import cached_property
 from unitless.errors import DataError, warn_of
 from unitless.kernels.block import Block
 from unitless.kernels.compiler import Floats
-from unitless.model.evaluation import Errors, linear_residuals
+from unitless.model.evaluation import Errors, linear_residuals, target_position
 from unitless.model.observed import Observed
 from unitless.model.predictor import Predictor
 from unitless.model.regression import Model
@@ -96,7 +96,7 @@ class Predictions(NamedTuple):
 
 def gather(model: Model, source: Source, shown: Sequence[Variable | str] = ()) -> Predictions:
     """`shown` are sampled too: columns of the design, and raw columns by name."""
-    predictor, (target,) = Predictor.of(model), source.schema.target_positions
+    predictor, target = Predictor.of(model), target_position(model, source)
 
     def summarise(chunk: Table) -> tuple[Errors, Observed, int, SampledRows, _WorstRows]:
         predicted, observed = predictor.predict(chunk)
