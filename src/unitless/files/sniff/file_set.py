@@ -17,10 +17,13 @@ from unitless.spelling import Spelling
 Progress = Callable[[float], None]
 
 _EARLY_BYTES, _EARLY_BATCHES = 96 << 20, 24
+_WIDE = 200  # columns, from which the work outlasts the parsing, and needs the memory
 
 
 def _head_start(first: tuple[int, RawBatch]) -> int:
     """The batches to parse during the work on the first, in which a command loads its kernels."""
+    if first[1].cells.width > _WIDE:
+        return 1
     return min(_EARLY_BYTES // (first[1].nbytes + 1), _EARLY_BATCHES)
 
 
