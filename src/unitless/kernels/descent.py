@@ -85,6 +85,7 @@ def take_steps(
         soon = order[position + ahead if position + ahead < len(order) else position]
         coming_row = table + soon * row_bytes
         prefetch(coming_row + row_bytes - FLOAT64)
+        prefetch(coming_row + (len(z) - 1) * FLOAT64)  # a masked load waits for unused lanes too
         prefetch(np.int64(y.ctypes.data) + soon * FLOAT64)
         if weighted:
             prefetch(np.int64(weights.ctypes.data) + soon * FLOAT64)
