@@ -81,7 +81,7 @@ def _evaluate(
             seen[MISSING, j] += count  # less each that is found present
         first, band = 0, (start, count, gaps)
         while first < width:
-            length = run_length(layout, first)
+            length = 1 if _has_short_rows(layout, first) else run_length(layout, first)
             if length == 1:
                 _add_column(layout, every_row, first, band, parameters, sums, seen)
             else:
@@ -100,6 +100,13 @@ def _evaluate(
 
 
 @inlined
+def _has_short_rows(layout: Integers, j: int) -> bool:
+    """Rows of two or three cells are quicker a column at a time than as a run."""
+    size = abs(layout[j, FORMAT])
+    return bool(size < layout[j, STRIDE] <= 3 * size)
+
+
+@inlined
 def _add_column(
     layout: Integers,
     every_row: Integers,
@@ -115,6 +122,8 @@ def _add_column(
     address, own = layout[j, ADDRESS] + start * stride, _parameters_of(parameters, j)
     after = j + 1 if j + 1 < len(layout) else 0
     following = layout[after, ADDRESS] + (start if after else start + count) * layout[after, STRIDE]
+    if _has_short_rows(layout, j):  # the next column is in the same lines, so fetch the next band
+        following = address + count * stride + j * WIDTH * abs(format)
     lanes = splat(np.inf), splat(-np.inf), splat(0.0)
     for i in range(0, count, WIDTH):
         prefetch(following + i * stride)
