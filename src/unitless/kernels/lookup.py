@@ -1,9 +1,11 @@
 """Kernels that look each value up: between knots, or in a fold or group."""
 
+from typing import Any
+
 import numpy as np
 
 from unitless.kernels.block import Array
-from unitless.kernels.compiler import Floats, Integers, inlined, kernel
+from unitless.kernels.compiler import Floats, Integers, inlined, intrinsic, kernel
 from unitless.kernels.lanes import greater, lesser
 
 _TOGETHER = 32  # searches that advance in step, so that their loads overlap
@@ -42,12 +44,24 @@ def _interpolate(
         while span > 1:
             half = np.uint64(span // 2)
             for i in range(len(these)):
-                left[i] += half * np.uint64(knots[left[i] + half] <= these[i])
+                left[i] += _step_if(knots[left[i] + half] <= these[i], half)
             span -= span // 2
         for i in range(len(these)):
             a, b = left[i], left[i] + np.uint64(1)
             share = lesser(1.0, greater(0.0, (these[i] - knots[a]) / (knots[b] - knots[a])))
             results[i] = values[b] if share == 1 else values[a] + share * (values[b] - values[a])
+
+
+@intrinsic
+def _step_if(condition: Any, step: Any) -> Any:
+    """`step if condition else 0`. Unless told otherwise, LLVM makes a branch of that under AVX2."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        chosen = builder.select(*values, values[1].type(0))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return step(condition, step), emit
 
 
 @inlined
