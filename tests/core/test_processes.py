@@ -79,3 +79,57 @@ scaler = ul.Scaler().fit(X)
 threading.Thread(target=lambda: (time.sleep(0.3), print(scaler.fit(X).center_))).start()
 """
     assert python(source) == "[499999. 500000.]"
+
+
+WHILE_IMPORTING_NUMBA = """
+import gc, os, signal, sys, threading, time, unitless as ul
+Scaler, begun = ul.Scaler, threading.Event()
+
+class Halfway:
+    def find_spec(self, name, *_):
+        if name == "numba.core.types.npytypes":
+            sys.meta_path.remove(self)
+            begun.set()
+            halfway()
+
+sys.meta_path.insert(0, Halfway())
+def center():
+    return Scaler().fit([[1.0], [3.0]]).center_
+"""
+
+
+def test_a_fit_after_ctrl_c_in_the_first():
+    source = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def halfway():
+    signal.raise_signal(signal.SIGINT)
+    time.sleep(0.1)
+try:
+    center()
+except KeyboardInterrupt:
+    print(center(), gc.isenabled())
+"""
+    assert python(WHILE_IMPORTING_NUMBA + source) == "[2.] True"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+def test_a_fork_waits_for_another_thread_to_import_numba():
+    source = """
+def halfway():
+    time.sleep(0.3)
+threading.Thread(target=center).start()
+begun.wait()
+if not os.fork():
+    print(hasattr(sys.modules["numba"], "njit"), gc.isenabled(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert python(WHILE_IMPORTING_NUMBA + source) == "True True"
+
+
+def test_a_first_fit_at_exit():
+    source = """
+import atexit, unitless as ul
+atexit.register(lambda scaler: print(scaler.fit([[1.0], [3.0]]).center_), ul.Scaler())
+"""
+    assert python(source) == "[2.]"

@@ -159,3 +159,13 @@ def test_thinned_ranks_stay_within_a_tenth_of_a_percent(order):
     assert len(ranks.values) < 20_000
     assert abs(np.searchsorted(np.sort(x), found) / len(x) - shares).max() < 0.001
     assert (found[0], found[-1]) == (x.min(), x.max())
+
+
+@pytest.mark.parametrize("scaling", ["maxabs", "minmax"])
+def test_descent_on_a_column_whose_spread_has_no_reciprocal(scaling):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 2)) + 3
+    y = X @ [1, 2] + random.normal(size=300)
+    expected = np.linalg.lstsq(np.c_[X, np.ones(300)], y)[0][:2]
+    model = ul.Regressor(scaling, solver="gd").fit(X * [1e-309, 1], y * 1e-20)
+    assert model.coef_ * [1e-289, 1e20] == pytest.approx(expected, rel=1e-5)

@@ -47,3 +47,9 @@ def test_levels_are_those_of_each_table():
         ul.Regressor().fit(X.assign(t=list(levels) * 30), y) for levels in ("pq", "rs")
     )
     assert (first.terms_[-1], second.terms_[-1]) == ("t=q", "t=s")
+
+
+def test_changing_a_models_options_changes_no_other_fit():
+    X, y = frame(0)
+    ul.Regressor().fit(X, y).fitted_.options.alpha = 5.0
+    assert ul.Regressor().fit(X, y).coef_ == pytest.approx(least_squares(X, y), rel=1e-12)

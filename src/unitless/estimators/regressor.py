@@ -96,7 +96,7 @@ class Regressor(RegressorMixin, LinearEstimator, RegressorOptions):  # type: ign
         can_go_on = (
             isinstance(fit.draft, Model)
             and fit.scanned.plan.takes_one_pass
-            and isinstance(options.cv, int)
+            and isinstance(options.cv, int)  # the plan has a number in place of a splitter
             and (folds is None or folds.scheme == "random")
         )
         self._started_with = vars(options)

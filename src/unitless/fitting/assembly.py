@@ -1,5 +1,6 @@
 """A fit's results as the model that is kept."""
 
+from copy import copy
 from math import isfinite
 
 import numpy as np
@@ -43,7 +44,7 @@ def assemble(stats: SufficientStats, fits: Fits, measured: Measured, raw: list[S
     centred, inputs = plan.options.fit_intercept, plan.design.numeric_inputs
     gram = columns.rows.gram if plan.options.formula else None
     return Model(
-        options=plan.options,
+        options=copy(plan.options),  # other fits share the plan
         inputs=Inputs.of(plan.schema),
         target=columns.target_scale,
         target_extent=Extent.of(raw[-1]),

@@ -1,6 +1,7 @@
 """Feeding the rows of a source to gradient descent."""
 
 from collections.abc import Iterable
+from functools import partial
 from math import sqrt
 
 import numpy as np
@@ -18,6 +19,8 @@ from unitless.solvers.solution import Solution
 from unitless.tables.source import Source
 from unitless.tables.table import Table
 
+_LEAST_SPREAD = 1e-300  # the reciprocal of one much smaller overflows
+
 
 def descend(
     source: Source, scaled: ScaledColumns, covariance: Floats | None, every_row: bool
@@ -25,10 +28,12 @@ def descend(
     """On the rows that the columns were made from, which may be `every_row` of the source."""
     columns, used = scaled.columns, scaled.used
     options, target = columns.plan.options, columns.target_scale
-    held = [_batch(source, scaled, every_row)] if isinstance(source, Table) else None
+    on_visit = bool(columns.stds[used].min(initial=1) > _LEAST_SPREAD)
+    batch = partial(_batch, scaled=scaled, every_row=every_row, unscaled=on_visit)
+    held = [batch(source)] if isinstance(source, Table) else None
 
     def batches() -> Iterable[Batch]:
-        return held or (_batch(table, scaled, every_row) for table in source.tables())
+        return held or map(batch, source.tables())
 
     mean, spread = columns.target.mean, columns.target.spread / target.scale
     if offsets := columns.design.offsets:
@@ -46,7 +51,7 @@ def descend(
         target_spread=spread,
         ridge=float(options.alpha),
         covariance=covariance,
-        scaling=RowScaling(columns.centers[used], 1 / columns.scales[used]),
+        scaling=RowScaling(columns.centers[used], 1 / columns.scales[used]) if on_visit else None,
     )
     size = None if options.batch_size == "auto" else options.batch_size
     epochs, tol, seed = options.max_epochs, options.tol, options.random_state
@@ -57,7 +62,7 @@ def descend(
     )
 
 
-def _batch(table: Table, scaled: ScaledColumns, every_row: bool) -> Batch:
+def _batch(table: Table, scaled: ScaledColumns, every_row: bool, unscaled: bool) -> Batch:
     """Descent takes rows one by one, so this is the one place where indicators are written out."""
     columns, plan, target = scaled.columns, scaled.columns.plan, scaled.columns.target_scale
     if not every_row:
@@ -69,11 +74,14 @@ def _batch(table: Table, scaled: ScaledColumns, every_row: bool) -> Batch:
         design.is_dense,
         scaled.used[its_own],
     )
-    fills = columns.means[its_own][dense]
-    centers, scales = np.zeros(len(fills)), np.ones(len(fills))
+    centers, scales, fills = (
+        v[its_own][dense] for v in (columns.centers, columns.scales, columns.means)
+    )
+    if unscaled:  # descent scales each row as it visits it, and so may need no copy
+        centers, scales = np.zeros(len(fills)), np.ones(len(fills))
     place = np.append(np.where(used, used.cumsum() - 1, -1), -1)  # of each column in x
     is_bare = bool(dense.all() and used.all())
-    given = _as_given(table, design) if is_bare and not columns.rows.gaps else None
+    given = _as_given(table, design) if unscaled and is_bare and not columns.rows.gaps else None
     x = np.empty((table.rows, int(used.sum()))) if given is None else given
     y = np.empty(table.rows)
     offset = columns.linear(columns.design.subset(scaled.used & False), np.ones(len(its_own)), 0.0)

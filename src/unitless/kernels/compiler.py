@@ -6,6 +6,7 @@ it, and one that reads a file has begun to parse it. Only `jit` and `disk_cache`
 
 import gc
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -49,6 +50,10 @@ def _announce() -> None:
 _declarations: list[Callable[[], None]] = []  # that Numba hasn't been given yet
 _watchers: list[Callable[[], object]] = [_announce]
 _loading = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child would inherit half of Numba, and no collector
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def kernel(function: Function) -> Function:

@@ -27,7 +27,8 @@ class Stepper:
         scaling: RowScaling | None = None,
     ) -> None:
         centers, factors = scaling or (np.zeros_like(constant), np.ones_like(constant))
-        self._scaling = padded(centers), padded(factors), padded(factors)  # and room for a row
+        self._scaling = padded(centers), padded(factors)
+        self._scaled_row = padded(np.zeros_like(constant))
         self.steps = 0
         self._terms = len(constant)
         self._batch_size = self._room = batch_size
@@ -52,7 +53,7 @@ class Stepper:
 
     def visit(self, arrays: tuple[Floats, Floats, Floats], order: Integers) -> None:
         """Learn from these rows. A batch that they leave unfinished goes on with the next ones."""
-        state = self._w, self._pending, self._decay, self._drift, self._bias
+        state = self._scaled_row, self._w, self._pending, self._decay, self._drift, self._bias
         rates = self._row_rate, self._bias_rate
         take_steps(*arrays, order, *self._scaling, *state, *rates, self._batch_size, self._room)
         steps, taken = divmod(self._batch_size - self._room + len(order), self._batch_size)
