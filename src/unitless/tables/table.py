@@ -19,8 +19,9 @@ from unitless.tables.source import Source, Summary
 # A chunk is a sixteenth of the table, within these numbers of cells: enough work to hide Python's
 # share, and enough chunks for many cores.
 _FEWEST_CELLS, _MOST_CELLS = 2**19, 2**22
-# A wide table needs longer ones, since each costs calls for every column, and a merge.
-_FEWEST_ROWS_A_COLUMN, _ENOUGH_ROWS = 64, 2**14
+# A wide table needs longer ones, since each costs calls for every column, and a merge. But two
+# halves on two cores repay that from a few rows a column.
+_FEWEST_ROWS_A_COLUMN, _ENOUGH_ROWS, _HALVED_ROWS_A_COLUMN = 64, 2**14, 4
 
 
 def row_number(position: int) -> str:
@@ -66,7 +67,8 @@ class Table(Source):
         cells = min(max(self.rows * width // 16, _FEWEST_CELLS), _MOST_CELLS)
         if isinstance(self.cells, np.ndarray) and self.cells.dtype not in FORMATS:
             cells //= 4  # each chunk is copied to float64
-        step = max(cells // width, min(_FEWEST_ROWS_A_COLUMN * width, _ENOUGH_ROWS))
+        half = max(ceil(self.rows / 2), _HALVED_ROWS_A_COLUMN * width)
+        step = max(cells // width, min(_FEWEST_ROWS_A_COLUMN * width, _ENOUGH_ROWS, half))
         if self.rows <= step:
             return step
         return ceil(self.rows / (2 * ceil(self.rows / (2 * step))))  # an even number, all alike
