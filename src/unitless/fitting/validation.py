@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import groupby
+from itertools import groupby, starmap
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -74,7 +74,8 @@ def fit_folds(
     source: Source, plan: FitPlan, stats: SufficientStats, alpha: float
 ) -> Iterator[FoldFit]:
     """Where there are normal equations, a descent's folds are taken at their optimum."""
-    for train, test in splits(plan, stats):
+
+    def fit(train: ByClass, test: ByClass) -> FoldFit:
         choice = choose_rows(plan, stats, train, total(train.values()))
         solved = [
             solve(each, alpha, source, stats.rows, by_descent=False) for each in choice if each
@@ -84,9 +85,11 @@ def fit_folds(
         tested = frozenset().union(*(rows.groups for rows in test.values()))
         trial = Trial(list(zip(linears, trained_on, strict=True)), tested)
         error = _from_cross_products(plan, linears, list(test.values()))
-        yield FoldFit(
-            plan, trial, error, any(each.needs_precision for each in solved), stats.sample
-        )
+        needs_precision = any(each.needs_precision for each in solved)
+        return FoldFit(plan, trial, error, needs_precision, stats.sample)
+
+    # A loop's variables would keep one fold's matrices while the next fold's are made.
+    return starmap(fit, splits(plan, stats))
 
 
 def held_out(plan: FitPlan, errors: Sequence[FoldError]) -> HeldOut:

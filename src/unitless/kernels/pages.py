@@ -3,6 +3,7 @@
 The allocator would keep a wide table's freed matrices, and a few for each thread.
 """
 
+import ctypes
 import mmap
 from contextlib import suppress
 from math import prod
@@ -33,6 +34,12 @@ def empty(shape: tuple[int, ...]) -> Floats:
 def copy(array: Floats) -> Floats:
     (copied := empty(array.shape))[...] = array
     return copied
+
+
+def release_freed() -> None:
+    """Have glibc return what it has kept of smaller arrays, such as a wide table's columns."""
+    with suppress(AttributeError, OSError, TypeError):  # other systems have no such function
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _pages(shape: tuple[int, ...]) -> mmap.mmap:

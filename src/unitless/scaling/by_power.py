@@ -40,7 +40,8 @@ def yeo_johnson(to_fit: ColumnsToFit) -> list[FittedParameters]:
 
 
 def _signed_log(warp: BoxCox | YeoJohnson, x: Floats) -> Floats:
-    t: Floats = warp.logarithm(x) if isinstance(warp, BoxCox) else np.subtract(*warp.logarithms(x))
+    above, below = (warp.logarithm(x), None) if isinstance(warp, BoxCox) else warp.logarithms(x)
+    t: Floats = above if below is None else above - below
     return t
 
 

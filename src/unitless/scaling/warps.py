@@ -107,17 +107,18 @@ class YeoJohnson(_Warp, frozen=True):
             raise ValueError("a pivot can't be negative")
 
     def logarithms(self, x: Any, math: Any = NUMPY) -> tuple[Any, Any]:
-        above, below = x if self.side > 0 else -x, 0.0
-        if math is not NUMPY or (above < 0).any():  # most columns need only half the work
+        """Those of the two branches. The lower is None where no x needs it, as in most columns."""
+        above, below = x if self.side > 0 else -x, None
+        if math is not NUMPY or (above < 0).any():
             below = math.log1p(math.maximum(-x if self.side > 0 else x, 0.0))
             above = math.maximum(above, 0.0)
         return math.log1p((above - self.pivot) / (1 + self.pivot)), below
 
     def apply(self, x: Any, math: Any = NUMPY) -> Any:
         above, below = self.logarithms(x, math)
-        t = _box_cox_of_log(above, self.power, math) - self._gain * _box_cox_of_log(
-            below, 2 - self.power, math
-        )
+        t = _box_cox_of_log(above, self.power, math)
+        if below is not None:
+            t = t - self._gain * _box_cox_of_log(below, 2 - self.power, math)
         return t if self.side > 0 else -t
 
     def invert(self, t: Any, math: Any = NUMPY) -> Any:

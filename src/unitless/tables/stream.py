@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from unitless.kernels import pages
 from unitless.tables.inputs import as_table, read_weights
 from unitless.tables.source import Source
 from unitless.tables.table import Table, row_number
+
+_WIDE = 700  # columns, from which the memory matters more than the time to take it again
 
 
 class Stream(Source):
@@ -29,6 +32,8 @@ class Stream(Source):
             if len(frame):
                 yield self._table(frame, start)
                 start += len(frame)
+                if frame.width > _WIDE:
+                    pages.release_freed()
         if start == 0:
             yield self._table(self._empty)
 
