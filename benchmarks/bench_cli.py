@@ -125,14 +125,14 @@ def first_run():
         yield Limit(work, shape("data.csv"), seconds, 7, "s")
 
 
-def wide_memory(rows=34_000, lines=(0, 3, 4, -1)):
+def wide_memory():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        for words in (STREAMING[k].split() for k in lines):
+        for words in (STREAMING[k].split() for k in (0, 3, 4, -1)):
             table(1100, columns=1000).write_csv("data.csv")
             if words[0] == "predict":
                 command(*STREAMING[0].split())()
             command(*words)()  # the compiler's memory is not the command's
-            write_copies(table(rows // 4, columns=1000), 4)
+            write_copies(table(8500, columns=1000), 4)
             work, size = f"Memory of `{' '.join(words)}`", f"{shape('data.csv')}, 1,000 columns"
             yield Limit(work, size, partial(peak_megabytes, *words), 600, "MB")
 

@@ -22,7 +22,7 @@ def scaling(method, shape, X, peer, target, *others):
 
 def affine(rows, columns):
     X = regression(rows, columns)[0]
-    limit = Peer("one read and one copy", lambda: read_and_copy(X), 1 / 1.3)
+    limit = Peer("one read and one copy", lambda: read_and_copy(X), 1 / 1.2)
     yield scaling("zscore", label(rows, columns), X, sk.StandardScaler(), 8, limit)
     yield scaling("minmax", label(rows, columns), X, sk.MinMaxScaler(), 8, limit)
 
